@@ -1,0 +1,126 @@
+package message
+
+import (
+	"fmt"
+	"math/bits"
+)
+
+// RawProperties are properties in wire form: two bytes of flags, then the value
+// of each property that is present.
+type RawProperties []byte
+
+var errLeftOver = fmt.Errorf("%w: the property flags do not account for the data", ErrMalformed)
+
+// A Summary holds the properties that a broker acts on. It shares memory with
+// the raw properties, and costs no allocation.
+type Summary struct {
+	Present      Flags
+	DeliveryMode uint8
+	Priority     uint8
+	Headers      RawTable
+	ReplyTo      string
+	Expiration   string
+	UserID       string
+}
+
+// Summarize fills in s. It checks the layout, but not the inside of the headers.
+func (p RawProperties) Summarize(s *Summary) error {
+	*s = Summary{}
+	return p.each(func(flag Flags, value []byte) {
+		s.Present |= flag
+		switch flag {
+		case HasHeaders:
+			s.Headers = value
+		case HasDeliveryMode:
+			s.DeliveryMode = value[0]
+		case HasPriority:
+			s.Priority = value[0]
+		case HasReplyTo:
+			s.ReplyTo = share(value)
+		case HasExpiration:
+			s.Expiration = share(value)
+		case HasUserID:
+			s.UserID = share(value)
+		}
+	})
+}
+
+// Decode returns all the properties, sharing no memory with p.
+func (p RawProperties) Decode() (Properties, error) {
+	var d Properties
+	var headers RawTable
+	err := p.each(func(flag Flags, value []byte) {
+		d.Present |= flag
+		switch flag {
+		case HasHeaders:
+			headers = value
+		case HasDeliveryMode:
+			d.DeliveryMode = value[0]
+		case HasPriority:
+			d.Priority = value[0]
+		case HasTimestamp:
+			d.Timestamp = Timestamp((&reader{rest: value}).uint(8))
+		default:
+			*d.text(flag) = string(value)
+		}
+	})
+	if err == nil && d.Present&HasHeaders != 0 {
+		d.Headers, err = headers.Decode()
+	}
+	return d, err
+}
+
+// each visits the properties that are present, in wire order.
+func (p RawProperties) each(visit func(flag Flags, value []byte)) error {
+	r := reader{rest: p}
+	flags := Flags(r.uint(2))
+	for flags >= HasClusterID {
+		flag := Flags(1) << (bits.Len16(uint16(flags)) - 1)
+		flags &^= flag
+		var value []byte
+		switch flag {
+		case HasHeaders:
+			value = r.long()
+		case HasDeliveryMode, HasPriority:
+			value = r.take(1)
+		case HasTimestamp:
+			value = r.take(8)
+		default:
+			value = r.short()
+		}
+		if r.err != nil {
+			return r.err
+		}
+		visit(flag, value)
+	}
+	if flags != 0 || len(r.rest) > 0 {
+		return errLeftOver
+	}
+	return r.err
+}
+
+// text returns the field of a string property.
+func (p *Properties) text(flag Flags) *string {
+	switch flag {
+	case HasContentType:
+		return &p.ContentType
+	case HasContentEncoding:
+		return &p.ContentEncoding
+	case HasCorrelationID:
+		return &p.CorrelationID
+	case HasReplyTo:
+		return &p.ReplyTo
+	case HasExpiration:
+		return &p.Expiration
+	case HasMessageID:
+		return &p.MessageID
+	case HasType:
+		return &p.Type
+	case HasUserID:
+		return &p.UserID
+	case HasAppID:
+		return &p.AppID
+	default:
+		return &p.ClusterID
+	}
+}
