@@ -1,0 +1,60 @@
+version: "2"
+
+run:
+  build-tags: [integration]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Imports point one way; docs/architecture.md draws the picture.
+    depguard:
+      rules:
+        message:
+          files: ["**/message/*.go", "!$test"]
+          deny:
+            - { pkg: postern, desc: message imports nothing of ours }
+        broker-parts:
+          files: ["**/broker/store/**", "**/broker/routing/**", "**/broker/auth/**", "!$test"]
+          deny:
+            - { pkg: postern/broker$, desc: the broker imports its parts }
+        broker:
+          files: ["**/broker/**", "!$test"]
+          deny:
+            - { pkg: postern/api, desc: the broker is below the gateway }
+            - { pkg: postern/gateway, desc: the broker is below the gateway }
+            - { pkg: postern/pool, desc: the broker is below the pool }
+        pool:
+          files: ["**/pool/**", "!$test"]
+          deny:
+            - { pkg: postern/api, desc: the pool is below the gateway }
+            - { pkg: postern/gateway, desc: the pool is below the gateway }
+        gateway:
+          files: ["**/gateway/**", "!$test"]
+          deny:
+            - { pkg: net/http, desc: HTTP belongs in api }
+            - { pkg: postern/api, desc: api imports the gateway }
+            - { pkg: postern/broker, desc: the gateway reaches a broker through the pool }
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
