@@ -1,0 +1,109 @@
+package api
+
+import (
+	"context"
+	"crypto/subtle"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	"postern/gateway"
+	"postern/pool"
+)
+
+// A peer is the other end of one connection.
+type peer struct {
+	address netip.Addr // zero on a Unix socket
+	nearby  bool       // on loopback or a Unix socket
+	// last spares the next request on the connection the decoding and hashing of
+	// the same login. It is atomic because HTTP/2 runs requests side by side.
+	last atomic.Pointer[acceptedClaim]
+}
+
+// A claim is all that decides whether a request may log in.
+type claim struct {
+	authorization string
+	vhost         string
+	local         bool
+}
+
+type acceptedClaim struct {
+	claim
+	session *gateway.Session
+}
+
+type peerKey struct{}
+
+func withPeer(ctx context.Context, connection net.Conn) context.Context {
+	p := new(peer)
+	switch address := connection.RemoteAddr().(type) {
+	case *net.TCPAddr:
+		p.address = address.AddrPort().Addr().Unmap()
+		p.nearby = p.address.IsLoopback()
+	case *net.UnixAddr:
+		p.nearby = true
+	}
+	return context.WithValue(ctx, peerKey{}, p)
+}
+
+func peerOf(r *http.Request) *peer { return r.Context().Value(peerKey{}).(*peer) }
+
+// isLocalClient reports whether a request comes from this machine: not through a
+// proxy on it, and not from a page whose name was pointed at it.
+func (p *peer) isLocalClient(host string, headers *requestHeaders) bool {
+	if !p.nearby || headers.forwarded || (host != "" && !namesLoopback(host)) {
+		return false
+	}
+	if headers.origin == "" {
+		return true
+	}
+	origin, err := url.Parse(headers.origin)
+	return err == nil && namesLoopback(origin.Host)
+}
+
+// namesLoopback takes a host with or without a port.
+func namesLoopback(host string) bool {
+	if colon := strings.LastIndexByte(host, ':'); colon >= 0 && !strings.HasSuffix(host, "]") {
+		host = host[:colon]
+	}
+	if host == "127.0.0.1" || strings.EqualFold(strings.TrimSuffix(host, "."), "localhost") {
+		return true
+	}
+	address, err := netip.ParseAddr(strings.Trim(host, "[]"))
+	return err == nil && address.IsLoopback()
+}
+
+// recall returns the session of the connection's last login, if the claim is the
+// same and that login still stands.
+func (p *peer) recall(c claim) *gateway.Session {
+	last := p.last.Load()
+	// A proxy puts many callers on one connection, so the comparison must not leak.
+	if last != nil && last.vhost == c.vhost && last.local == c.local &&
+		subtle.ConstantTimeCompare([]byte(last.authorization), []byte(c.authorization)) == 1 && last.session.Valid() {
+		return last.session
+	}
+	return nil
+}
+
+var errNoLogin = &gateway.Problem{
+	Kind:   gateway.BadLogin,
+	Detail: "the request has no Basic authorization; send a user and password, as with curl -u user:password",
+}
+
+func (p *peer) logIn(g *gateway.Gateway, c claim) (*gateway.Session, *gateway.Problem) {
+	request := http.Request{Header: http.Header{"Authorization": {c.authorization}}}
+	user, password, ok := request.BasicAuth()
+	if !ok {
+		return nil, errNoLogin
+	}
+	// The pool keeps the vhost, and must not keep the whole request line with it.
+	c.vhost = strings.Clone(c.vhost)
+	session, problem := g.Login(pool.Login{VHost: c.vhost, User: user, Password: password, Local: c.local}, p.address)
+	if problem == nil {
+		p.last.Store(&acceptedClaim{c, session})
+	}
+	return session, problem
+}

@@ -1,0 +1,101 @@
+package api
+
+import (
+	"io"
+	"net/http"
+	"time"
+
+	"postern/gateway"
+)
+
+func (s *Server) servePublish(w http.ResponseWriter, r *http.Request) {
+	started := uptime()
+	status := http.StatusNoContent
+	if receipt, problem := s.publish(w, r); problem != nil {
+		status = writeProblem(w, problem)
+	} else {
+		w.Header()["Postern-Message-Id"] = []string{headerSafe(receipt.MessageID)}
+		w.WriteHeader(status)
+	}
+	s.requests.count(r.Method, status, uptime()-started)
+}
+
+// serveOther answers what no route takes.
+func (s *Server) serveOther(w http.ResponseWriter, r *http.Request) {
+	if _, problem := parseTarget(r.URL); problem != nil {
+		writeProblem(w, &gateway.Problem{Kind: noRoute, Detail: "nothing is at this path; " + pathAdvice + ", or see /openapi.yaml"})
+		return
+	}
+	s.requests.count(r.Method, refuseMethod(w, r, "POST, PUT"), 0)
+}
+
+var errCrossSite = &gateway.Problem{
+	Kind:   crossSite,
+	Detail: "a page of another site may not publish; add its origin to the server's settings, or publish from its back end",
+}
+
+func (s *Server) publish(w http.ResponseWriter, r *http.Request) (gateway.Receipt, *gateway.Problem) {
+	var headers requestHeaders
+	headers.read(r.Header)
+	if headers.fromBrowser && s.crossOrigin.Check(r) != nil {
+		return gateway.Receipt{}, errCrossSite
+	}
+	target, problem := parseTarget(r.URL)
+	if problem != nil {
+		return gateway.Receipt{}, problem
+	}
+	peer := peerOf(r)
+	claim := claim{headers.authorization, target.vhost, peer.isLocalClient(r.Host, &headers)}
+	session := peer.recall(claim)
+	if session == nil {
+		if session, problem = peer.logIn(s.gateway, claim); problem != nil {
+			return gateway.Receipt{}, problem
+		}
+		s.extendDeadlines(w) // the time that the broker took is no stall
+	}
+	var content io.Reader = r.Body
+	if r.ContentLength < 0 || r.ContentLength > uploadStep {
+		content = &upload{server: s, response: w, content: r.Body}
+	}
+	return session.Publish(&gateway.Request{
+		Exchange:        target.exchange,
+		RoutingKey:      target.routingKey,
+		Query:           r.URL.RawQuery,
+		ContentType:     headers.contentType,
+		ContentEncoding: headers.contentEncoding,
+		TraceParent:     headers.traceParent,
+		TraceState:      headers.traceState,
+		IdempotencyKey:  headers.idempotencyKey,
+		Length:          r.ContentLength,
+		Content:         content,
+	})
+}
+
+// uploadStep is how much content must arrive to earn more time. Were any byte
+// enough, a trickle could hold its part of the budget for ever.
+const uploadStep = 16 << 10
+
+// An upload moves the connection's deadlines on for as long as content arrives.
+type upload struct {
+	server   *Server
+	response http.ResponseWriter
+	content  io.Reader
+	progress int // bytes since the deadlines last moved
+}
+
+func (u *upload) Read(buffer []byte) (int, error) {
+	if u.progress >= uploadStep {
+		u.progress = 0
+		u.server.extendDeadlines(u.response)
+	}
+	n, err := u.content.Read(buffer)
+	u.progress += n
+	return n, err
+}
+
+func (s *Server) extendDeadlines(w http.ResponseWriter) {
+	controller, now := http.NewResponseController(w), time.Now()
+	// These fail only on a closed connection, which the next read or write reports.
+	_ = controller.SetReadDeadline(now.Add(s.http.ReadTimeout))
+	_ = controller.SetWriteDeadline(now.Add(s.http.WriteTimeout))
+}

@@ -1,0 +1,135 @@
+// Package api is Postern's HTTP surface. It turns requests into calls of the
+// gateway and problems into statuses; what a publish means is not decided here.
+// It opens no socket of its own.
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"go.uber.org/zap"
+
+	"postern/gateway"
+)
+
+// DefaultStallTimeout is the default of [Options.StallTimeout].
+const DefaultStallTimeout = 10 * time.Second
+
+const (
+	// idleTimeout outlasts that of the usual proxies, so that they close first
+	// and never send a POST into a closing connection.
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 128 << 10
+)
+
+// Options configure a [Server].
+type Options struct {
+	Gateway *gateway.Gateway
+	// OpenAPI is the document that /openapi.yaml serves.
+	OpenAPI []byte
+	// Logger gets what net/http has to complain of. Nil discards it.
+	Logger *zap.Logger
+	// Origins are the other sites whose pages may publish, as scheme://host[:port].
+	Origins []string
+	// StallTimeout is how long a caller may take over its headers, and over each
+	// further 16 KiB of content.
+	StallTimeout time.Duration
+}
+
+// A Server serves the gateway's routes on any number of listeners.
+type Server struct {
+	http         http.Server
+	gateway      *gateway.Gateway
+	openAPI      []byte
+	crossOrigin  http.CrossOriginProtection
+	stallTimeout time.Duration
+	draining     atomic.Bool
+	requests     requestCounters
+}
+
+// NewServer returns a server that is ready for [Server.Serve].
+func NewServer(options Options) (*Server, error) {
+	if options.StallTimeout < 0 {
+		return nil, fmt.Errorf("the stall timeout is %v; it must be positive", options.StallTimeout)
+	}
+	s := &Server{
+		gateway:      options.Gateway,
+		openAPI:      options.OpenAPI,
+		stallTimeout: cmp.Or(options.StallTimeout, DefaultStallTimeout),
+	}
+	for _, origin := range options.Origins {
+		if err := s.crossOrigin.AddTrustedOrigin(origin); err != nil {
+			return nil, fmt.Errorf("%w; write it as https://host or https://host:port", err)
+		}
+	}
+	s.http = http.Server{
+		Handler:     s.routes(),
+		ConnContext: withPeer,
+		ErrorLog:    zap.NewStdLog(cmp.Or(options.Logger, zap.NewNop())),
+		// One deadline covers the headers and a small body. A longer upload moves it on.
+		ReadTimeout:    s.stallTimeout,
+		WriteTimeout:   2*s.stallTimeout + 2*s.gateway.Options().ConfirmTimeout,
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes,
+	}
+	return s, nil
+}
+
+func (s *Server) routes() http.Handler {
+	router := chi.NewRouter()
+	// One wildcard, because chi decodes a parameter or not depending on the rest of the path.
+	router.Post("/*", s.servePublish)
+	router.Put("/*", s.servePublish)
+	router.MethodNotAllowed(s.serveOther)
+	router.NotFound(s.serveOther)
+	for path, handler := range map[string]http.HandlerFunc{
+		"/healthz":      serveHealth,
+		"/readyz":       s.serveReadiness,
+		"/stats":        s.serveStats,
+		"/openapi.yaml": s.serveOpenAPI,
+	} {
+		router.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { refuseMethod(w, r, "GET, HEAD") })
+		router.Get(path, handler)
+		router.Head(path, handler)
+	}
+	return router
+}
+
+// Serve answers on the listener until Shutdown or Close, and then returns [http.ErrServerClosed].
+func (s *Server) Serve(listener net.Listener) error { return s.http.Serve(listener) }
+
+// Drain makes /readyz fail from now on. Publishing goes on.
+func (s *Server) Drain() { s.draining.Store(true) }
+
+// Shutdown drains, closes the listeners, and waits for the requests in flight or the end of ctx.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.Drain()
+	return s.http.Shutdown(ctx)
+}
+
+// Close closes the listeners and every connection at once.
+func (s *Server) Close() error { return s.http.Close() }
+
+func serveHealth(w http.ResponseWriter, _ *http.Request) {
+	respond(w, http.StatusOK, "text/plain; charset=utf-8", []byte("ok\n"))
+}
+
+func (s *Server) serveReadiness(w http.ResponseWriter, r *http.Request) {
+	if s.draining.Load() {
+		writeProblem(w, &gateway.Problem{Kind: gateway.Unavailable, Detail: "the server is shutting down; use another, or try again shortly"})
+	} else if problem := s.gateway.Ready(); problem != nil {
+		writeProblem(w, problem)
+	} else {
+		serveHealth(w, r)
+	}
+}
+
+func (s *Server) serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
+	respond(w, http.StatusOK, "application/yaml", s.openAPI)
+}

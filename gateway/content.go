@@ -1,0 +1,185 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"mime"
+	"mime/multipart"
+	"strings"
+)
+
+// A format says how a request's content holds the message.
+type format int
+
+const (
+	verbatim format = iota
+	urlEncoded
+	multipartForm
+)
+
+const (
+	byteOrderMark = "\ufeff"
+	sendVerbatim  = "to publish the bytes as sent, set another Content-Type or add ?raw=true"
+)
+
+func (d *draft) formatOf(contentType string) format {
+	mediaType, _, _ := strings.Cut(contentType, ";")
+	switch mediaType = strings.TrimSpace(mediaType); {
+	case d.raw:
+		return verbatim
+	case equalFold(mediaType, "application/x-www-form-urlencoded"):
+		return urlEncoded
+	case equalFold(mediaType, "multipart/form-data"):
+		return multipartForm
+	default:
+		return verbatim
+	}
+}
+
+func equalFold(a, b string) bool { return len(a) == len(b) && (a == b || strings.EqualFold(a, b)) }
+
+// limit returns the most content that can hold a message within the limits.
+func (f format) limit(options *Options) int {
+	const escapeGrowth, framing = 3, 64 << 10
+	size := options.MaxBody
+	switch f {
+	case urlEncoded:
+		size = escapeGrowth*(size+options.MaxProperties) + framing
+	case multipartForm:
+		size += options.MaxProperties + framing
+	case verbatim:
+	}
+	return min(size, options.MaxInFlight/2)
+}
+
+// readContent finds the body and any fields in content, which it may overwrite.
+func (d *draft) readContent(f format, request *Request, content []byte) *Problem {
+	switch {
+	case d.raw:
+	case len(content) == 0:
+		return malformed("the request has no content; send the message as the content or in a body field, " +
+			"or for an empty message send body= or add ?raw=true")
+	case f == multipartForm:
+		return d.readMultipart(request, content)
+	case looksMultipart(content):
+		return malformed("the content is a multipart form, but its Content-Type is %.64q; let the client set that header "+
+			"(PHP curl sends an array as multipart: pass a string instead), or add ?raw=true", request.ContentType)
+	case f == urlEncoded:
+		return d.readURLEncoded(request, content)
+	}
+	d.setBody(content, request.ContentType, request.ContentEncoding)
+	return nil
+}
+
+// readURLEncoded cannot trust the type: curl and PHP put it on any string.
+func (d *draft) readURLEncoded(request *Request, content []byte) *Problem {
+	switch {
+	case isJSONContainer(content):
+		d.setBody(content, "application/json", request.ContentEncoding)
+		return nil
+	case bytes.IndexByte(content, '=') < 0:
+		d.setBody(content, "", request.ContentEncoding)
+		return nil
+	case isEncoded(request):
+		return errEncodedForm
+	}
+	var first *Problem
+	for name, value := range formFields(content) {
+		if first == nil {
+			first = d.set(inForm, view(name), value)
+		} else if view(name) == "body" {
+			return first
+		}
+	}
+	// With no body this is hardly a form, so what is wrong with a field is beside the point.
+	switch {
+	case d.hasBody:
+		return first
+	case len(content) > d.options.MaxBody:
+		return bodyTooLarge(d.options)
+	default:
+		return errNoBody
+	}
+}
+
+var (
+	errNoBody      = malformed("the form has no body field; put the message in one, or, %s", sendVerbatim)
+	errEncodedForm = malformed("a form cannot have a Content-Encoding; use the content_encoding field, or, %s", sendVerbatim)
+)
+
+func isEncoded(request *Request) bool {
+	return request.ContentEncoding != "" && !equalFold(request.ContentEncoding, "identity")
+}
+
+func isJSONContainer(content []byte) bool {
+	content = bytes.TrimPrefix(content, []byte(byteOrderMark))
+	for _, c := range content {
+		if c > ' ' {
+			return (c == '{' || c == '[') && json.Valid(content)
+		}
+	}
+	return false
+}
+
+// looksMultipart reports whether content opens with a boundary and the headers of a form's part.
+func looksMultipart(content []byte) bool {
+	if !bytes.HasPrefix(content, []byte("--")) {
+		return false
+	}
+	head, _, complete := bytes.Cut(content[:min(len(content), 2048)], []byte("\r\n\r\n"))
+	return complete && bytes.Contains(bytes.ToLower(head), []byte("\r\ncontent-disposition: form-data"))
+}
+
+func (d *draft) readMultipart(request *Request, content []byte) *Problem {
+	if isEncoded(request) {
+		return errEncodedForm
+	}
+	_, parameters, _ := mime.ParseMediaType(request.ContentType)
+	if parameters["boundary"] == "" {
+		return malformed("the Content-Type multipart/form-data has no boundary; let the client set that header")
+	}
+	parts := multipart.NewReader(bytes.NewReader(content), parameters["boundary"])
+	// A value is never longer than the content that the reader has already
+	// copied out, so the values can take the content's place.
+	values := content[:0]
+	var bodyType string
+	for {
+		part, err := parts.NextRawPart()
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a form that was cut short.
+			break
+		}
+		start := len(values)
+		if err == nil {
+			values, err = appendAll(values, part)
+		}
+		if err != nil {
+			return malformed("the multipart form does not parse (%.100q); check that its boundary matches the Content-Type", err)
+		}
+		if problem := d.set(inForm, part.FormName(), values[start:]); problem != nil {
+			return problem
+		}
+		if part.FormName() == "body" {
+			bodyType = part.Header.Get("Content-Type")
+		}
+	}
+	if !d.hasBody {
+		return errNoBody
+	}
+	d.setBody(d.body, bodyType, "")
+	return nil
+}
+
+// appendAll reads r to its end into the spare capacity of dst, which must be enough.
+func appendAll(dst []byte, r io.Reader) ([]byte, error) {
+	for {
+		n, err := r.Read(dst[len(dst):cap(dst)])
+		dst = dst[:len(dst)+n]
+		if errors.Is(err, io.EOF) {
+			return dst, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}

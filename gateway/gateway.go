@@ -1,0 +1,75 @@
+// Package gateway decides what a publish is. It turns a request's fields into
+// a message, checks it, publishes it on a leased channel and names the outcome.
+//
+// It knows no HTTP types or statuses, keeps no message, and never sends one twice.
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"postern/pool"
+)
+
+// The defaults of [Options].
+const (
+	DefaultMaxBody        = 16 << 20
+	DefaultMaxProperties  = 64 << 10
+	DefaultMaxInFlight    = 256 << 20
+	DefaultConfirmTimeout = 10 * time.Second
+)
+
+// Options are a gateway's settings. A zero field takes its default.
+type Options struct {
+	// MaxBody is the largest message body, in bytes.
+	MaxBody int
+	// MaxProperties is the most that properties and headers take on the wire, in bytes.
+	MaxProperties int
+	// MaxInFlight caps the bytes of all the requests in progress. No user holds
+	// more of them than are left free, so it must be at least twice MaxBody.
+	MaxInFlight int
+	// ConfirmTimeout bounds the time from a request's last byte to its confirm.
+	ConfirmTimeout time.Duration
+	// AllowUnroutable makes false the default of a request's mandatory option.
+	AllowUnroutable bool
+}
+
+// A Gateway publishes requests. It is safe for concurrent use.
+type Gateway struct {
+	pools    *pool.Set
+	options  Options
+	throttle *throttle
+	budget   *budget
+}
+
+// New returns a gateway on these pools, which remain the caller's to close.
+func New(pools *pool.Set, options Options) (*Gateway, error) {
+	o := &options
+	o.MaxBody = cmp.Or(o.MaxBody, DefaultMaxBody)
+	o.MaxProperties = cmp.Or(o.MaxProperties, DefaultMaxProperties)
+	o.MaxInFlight = cmp.Or(o.MaxInFlight, DefaultMaxInFlight)
+	o.ConfirmTimeout = cmp.Or(o.ConfirmTimeout, DefaultConfirmTimeout)
+	if o.MaxBody < 0 || o.MaxProperties < 0 || o.ConfirmTimeout < 0 {
+		return nil, fmt.Errorf("the gateway's limits must not be negative: %+v", options)
+	}
+	if o.MaxInFlight/2 < o.MaxBody {
+		return nil, fmt.Errorf("the limit on request bytes in memory (%d) must be at least twice the largest body (%d)",
+			o.MaxInFlight, o.MaxBody)
+	}
+	return &Gateway{pools: pools, options: options, throttle: newThrottle(), budget: newBudget(o.MaxInFlight)}, nil
+}
+
+// Options returns the settings in force.
+func (g *Gateway) Options() Options { return g.options }
+
+// Ready returns nil if a publish could succeed now, and otherwise why not.
+func (g *Gateway) Ready() *Problem {
+	if err := g.pools.Ready(); err != nil {
+		return explain(err)
+	}
+	return nil
+}
+
+// Stats describes each vhost and user that has logged in.
+func (g *Gateway) Stats() []pool.Stats { return g.pools.Stats() }

@@ -1,0 +1,91 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+
+	"postern/pool"
+)
+
+// A Kind is the stable name of a class of failure.
+type Kind string
+
+// The ways in which a publish fails.
+const (
+	Malformed   Kind = "malformed"
+	TooLarge    Kind = "too-large"
+	Stalled     Kind = "stalled"
+	BadLogin    Kind = "bad-login"
+	Throttled   Kind = "throttled"
+	Forbidden   Kind = "forbidden"
+	NoVHost     Kind = "no-vhost"
+	NoExchange  Kind = "no-exchange"
+	Unroutable  Kind = "unroutable"
+	Unsupported Kind = "unsupported"
+	Unavailable Kind = "unavailable"
+	Unconfirmed Kind = "unconfirmed"
+	Nacked      Kind = "nacked"
+)
+
+// An Outcome says what became of a message that was not confirmed.
+type Outcome string
+
+const (
+	// Refused means not published, and the same request will fail again.
+	Refused Outcome = "refused"
+	// NotSent means not published, and safe to try again.
+	NotSent Outcome = "not_sent"
+	// Unknown means that some queue may have the message.
+	Unknown Outcome = "unknown"
+)
+
+// Outcome returns what a failure of this kind means for the message.
+func (k Kind) Outcome() Outcome {
+	switch k {
+	case Stalled, Throttled, Unavailable:
+		return NotSent
+	case Unconfirmed, Nacked:
+		return Unknown
+	default:
+		return Refused
+	}
+}
+
+// A Problem is a failure as the caller is told of it.
+type Problem struct {
+	Kind Kind
+	// Detail names the cause and the fix.
+	Detail string
+}
+
+func problemf(kind Kind, format string, args ...any) *Problem {
+	return &Problem{kind, fmt.Sprintf(format, args...)}
+}
+
+func malformed(format string, args ...any) *Problem { return problemf(Malformed, format, args...) }
+
+var explanations = []struct {
+	cause  error
+	kind   Kind
+	advice string
+}{
+	{pool.ErrBadLogin, BadLogin, "check the user and password (guest works only from the server's own machine)"},
+	{pool.ErrForbidden, Forbidden, "check the user's permissions"},
+	{pool.ErrNoVHost, NoVHost, "the path is /{vhost}/{exchange}/{routing key}, with - for the vhost /"},
+	{pool.ErrNoExchange, NoExchange, "declare it first, or use - for the default exchange"},
+	{pool.ErrInvalid, Malformed, "correct the request"},
+	{pool.ErrUnroutable, Unroutable, "bind a queue, add declare=true on the default exchange, or add mandatory=false to let the message go"},
+	{pool.ErrUnavailable, Unavailable, "nothing was sent, so try again shortly"},
+	{pool.ErrNacked, Nacked, "a queue may be full; other queues may have the message"},
+}
+
+// explain turns an error of the pool into a problem. An error that it does not
+// know promises nothing about the message.
+func explain(err error) *Problem {
+	for _, e := range explanations {
+		if errors.Is(err, e.cause) {
+			return problemf(e.kind, "%v; %s", err, e.advice)
+		}
+	}
+	return problemf(Unconfirmed, "%v; the message may have been published, so sending it again may repeat it", err)
+}

@@ -1,0 +1,74 @@
+package gateway
+
+import (
+	"errors"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"postern/message"
+	"postern/pool"
+)
+
+// A Session is a login that the broker accepted. It is safe for concurrent use,
+// needs no closing, and may be kept for more requests while it is Valid.
+type Session struct {
+	gateway *Gateway
+	login   pool.Login
+	peer    netip.Addr
+	pool    *pool.Pool
+	held    *atomic.Int64 // the user's part of the budget
+}
+
+var errThrottled = &Problem{Throttled,
+	"too many logins as this user have failed from this address; this one was not checked, so wait and try again"}
+
+// Login checks a login. The peer is the address that a failure counts against;
+// it is the zero address for a Unix socket.
+func (g *Gateway) Login(login pool.Login, peer netip.Addr) (*Session, *Problem) {
+	if len(login.VHost) > message.MaxName {
+		return nil, tooLong("the vhost", login.VHost)
+	}
+	if len(login.User) > message.MaxName {
+		return nil, explain(pool.ErrBadLogin)
+	}
+	attempt := attempt{newSource(peer, login.User), g.pools.Fingerprint(login)}
+	switch g.throttle.judge(attempt) {
+	case knownBad:
+		return nil, explain(pool.ErrBadLogin)
+	case tooMany:
+		return nil, errThrottled
+	case check:
+	}
+	channels, err := g.pools.Open(login)
+	if err != nil {
+		if errors.Is(err, pool.ErrBadLogin) {
+			g.throttle.failed(attempt)
+		}
+		return nil, explain(err)
+	}
+	g.throttle.succeeded(attempt)
+	return &Session{g, login, peer, channels, g.budget.shareOf(login.User)}, nil
+}
+
+// Valid reports whether the login still stands without another check.
+func (s *Session) Valid() bool { return s.pool.Usable() }
+
+// lease takes a channel. If the pool has gone since the login, as it does when a
+// password changes, the login is checked again.
+func (s *Session) lease(deadline time.Time) (pool.Lease, *Problem) {
+	const maxLogins = 3
+	for logins := 0; ; logins++ {
+		lease, err := s.pool.Lease(deadline)
+		if err == nil {
+			return lease, nil
+		}
+		if !errors.Is(err, pool.ErrRetired) || logins == maxLogins || time.Now().After(deadline) {
+			return pool.Lease{}, explain(err)
+		}
+		var problem *Problem
+		if s, problem = s.gateway.Login(s.login, s.peer); problem != nil {
+			return pool.Lease{}, problem
+		}
+	}
+}

@@ -1,0 +1,83 @@
+// Package pool keeps long-lived confirm-mode channels, in one pool for each
+// login. A caller leases a channel until its confirm, so a return, a nack or a
+// channel error belongs to exactly one caller.
+//
+// It does not build messages, retry them or speak any protocol: a [Backend]
+// leads to the broker.
+package pool
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"postern/message"
+)
+
+// Every error of this package and of a [Backend] wraps one of these.
+var (
+	// Nothing was published, and trying again will not help.
+	ErrBadLogin   = errors.New("login refused")
+	ErrForbidden  = errors.New("access refused")
+	ErrNoVHost    = errors.New("no such vhost")
+	ErrNoExchange = errors.New("no such exchange")
+	ErrInvalid    = errors.New("refused by the broker")
+	ErrUnroutable = errors.New("reached no queue")
+
+	// ErrUnavailable means that nothing was sent, and a later try may succeed.
+	ErrUnavailable = errors.New("unavailable")
+	// ErrUnconfirmed means that the broker may or may not have the message.
+	ErrUnconfirmed = errors.New("not confirmed")
+	// ErrNacked means that a queue turned the message down. Others may have it.
+	ErrNacked = errors.New("nacked")
+)
+
+// A Login is what a caller presents.
+type Login struct {
+	VHost    string
+	User     string
+	Password string
+	// Local says that the caller is on this machine, which guest needs. Local
+	// and remote callers never share a pool.
+	Local bool
+}
+
+// A Backend leads to a broker. It is safe for concurrent use.
+type Backend interface {
+	// Dial logs in, and gives up when ctx ends.
+	Dial(ctx context.Context, login Login) (Connection, error)
+	// Ready returns nil if a publish could succeed now.
+	Ready() error
+}
+
+// A Connection is one accepted login. It is safe for concurrent use.
+type Connection interface {
+	// OpenChannel opens a channel in confirm mode, and gives up when ctx ends.
+	OpenChannel(ctx context.Context) (Channel, error)
+	// Usable is false once the connection is lost or its login is in doubt. It
+	// is asked for every request, so it must be cheap.
+	Usable() bool
+	// Close must not wait for the network.
+	Close()
+}
+
+// A Channel is used by one goroutine at a time.
+type Channel interface {
+	// Publish sends the batch in order and sets each Outcome, by the deadline.
+	Publish(deadline time.Time, batch []Publishing)
+	// Declare creates a durable queue, unless one of that name exists.
+	Declare(deadline time.Time, queue string) error
+	// Usable is false once the channel is closed, or could mistake a late
+	// answer for that of the next publish.
+	Usable() bool
+	// Close must not wait for the network.
+	Close()
+}
+
+// A Publishing is a message on its way, and what became of it.
+type Publishing struct {
+	Message   message.Message
+	Mandatory bool
+	// Outcome is nil if the broker confirmed the message.
+	Outcome error
+}

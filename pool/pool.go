@@ -1,0 +1,159 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/puddle/v2"
+)
+
+// ErrRetired says to get a new pool from [Set.Open]. It wraps [ErrUnavailable].
+var ErrRetired = fmt.Errorf("%w: the connection to the broker has closed", ErrUnavailable)
+
+var (
+	errTooManyWaiters = fmt.Errorf("%w: too many requests of this login are waiting for a channel", ErrUnavailable)
+	errNoChannel      = fmt.Errorf("%w: no channel became free in time", ErrUnavailable)
+)
+
+// A Pool holds the channels of one login, all on one connection.
+type Pool struct {
+	connection Connection
+	channels   *puddle.Pool[Channel]
+	limits     *Limits
+	counters   *counters
+	opened     time.Time
+
+	retired atomic.Bool
+	callers atomic.Int64 // those that hold a lease or wait for one
+
+	// Guarded by Set.mutex. The sweep infers use from the count of leases, so
+	// that a request has no clock to read.
+	leases   int64
+	lastUsed time.Time
+}
+
+func newPool(connection Connection, limits *Limits, counters *counters) *Pool {
+	now := time.Now()
+	p := &Pool{connection: connection, limits: limits, counters: counters, opened: now, lastUsed: now}
+	// NewPool fails only on a size below one, which Limits.withDefaults rules out.
+	p.channels, _ = puddle.NewPool(&puddle.Config[Channel]{
+		Constructor: p.openChannel,
+		Destructor:  p.closeChannel,
+		MaxSize:     int32(limits.Channels),
+	})
+	counters.connectionsOpened.Add(1)
+	return p
+}
+
+func (p *Pool) openChannel(ctx context.Context) (Channel, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.limits.DialTimeout)
+	defer cancel()
+	channel, err := p.connection.OpenChannel(ctx)
+	if err == nil {
+		p.counters.channelsOpened.Add(1)
+	}
+	return channel, err
+}
+
+func (p *Pool) closeChannel(channel Channel) {
+	channel.Close()
+	p.counters.channelsClosed.Add(1)
+}
+
+// Usable reports whether the pool's login still stands. A caller may keep a
+// pool for as long as it does.
+func (p *Pool) Usable() bool { return !p.retired.Load() && p.connection.Usable() }
+
+// Lease takes a channel, opening one or waiting until the deadline if none is idle.
+func (p *Pool) Lease(deadline time.Time) (Lease, error) {
+	resource, err := p.acquire(deadline, p.callers.Add(1))
+	if err != nil {
+		p.callers.Add(-1)
+		return Lease{}, err
+	}
+	return Lease{p, resource}, nil
+}
+
+func (p *Pool) acquire(deadline time.Time, callers int64) (*puddle.Resource[Channel], error) {
+	// While there is a channel for every caller nobody queues, so the usual
+	// request does without a timer.
+	ctx := context.Background()
+	if waiters := callers - int64(p.limits.Channels); waiters > int64(p.limits.Waiters) {
+		return nil, errTooManyWaiters
+	} else if waiters > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
+	for p.Usable() {
+		resource, err := p.channels.Acquire(ctx)
+		switch {
+		case err == nil && resource.Value().Usable():
+			return resource, nil
+		case err == nil:
+			resource.Destroy()
+			if time.Now().After(deadline) {
+				return nil, errNoChannel
+			}
+		case errors.Is(err, context.DeadlineExceeded):
+			return nil, errNoChannel
+		case p.Usable():
+			return nil, err
+		}
+	}
+	return nil, ErrRetired
+}
+
+// closeIdleChannels shrinks the pool after a burst.
+func (p *Pool) closeIdleChannels() {
+	for _, resource := range p.channels.AcquireAllIdle() {
+		if resource.IdleDuration() >= p.limits.IdleTime {
+			resource.Destroy()
+		} else {
+			resource.ReleaseUnused()
+		}
+	}
+}
+
+// close waits for the leases that are out.
+func (p *Pool) close() {
+	p.channels.Close()
+	p.connection.Close()
+	p.counters.connectionsClosed.Add(1)
+}
+
+// A Lease is the sole use of one channel, until Release.
+type Lease struct {
+	pool     *Pool
+	resource *puddle.Resource[Channel]
+}
+
+// Publish is [Channel.Publish].
+func (l Lease) Publish(deadline time.Time, batch []Publishing) {
+	l.resource.Value().Publish(deadline, batch)
+	var confirmed uint64
+	for i := range batch {
+		if batch[i].Outcome == nil {
+			confirmed++
+		}
+	}
+	l.pool.counters.publishes.Add(confirmed)
+}
+
+// Declare is [Channel.Declare].
+func (l Lease) Declare(deadline time.Time, queue string) error {
+	return l.resource.Value().Declare(deadline, queue)
+}
+
+// Release gives the channel back, or destroys it if it is in doubt. Call it once.
+func (l Lease) Release() {
+	if l.resource.Value().Usable() {
+		l.resource.Release()
+	} else {
+		l.resource.Destroy()
+	}
+	l.pool.callers.Add(-1)
+}
