@@ -23,6 +23,11 @@ type Summary struct {
 	UserID       string
 }
 
+// Has reports whether a property is present, without looking at any value.
+func (p RawProperties) Has(flag Flags) bool {
+	return len(p) >= 2 && (Flags(p[0])<<8|Flags(p[1]))&flag != 0
+}
+
 // Summarize fills in s. It checks the layout, but not the inside of the headers.
 func (p RawProperties) Summarize(s *Summary) error {
 	*s = Summary{}

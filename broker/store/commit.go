@@ -1,0 +1,145 @@
+package store
+
+import (
+	"time"
+)
+
+const (
+	// lazyDelay is how long changes that nobody waits for may stay unwritten.
+	// Writing them at once would make the next publisher wait for their sync.
+	lazyDelay = 25 * time.Millisecond
+	// lazyBytes of such changes are written without that delay.
+	lazyBytes = 1 << 20
+)
+
+// A Commit is a group of transactions on its way to disk. Its methods may be
+// called at any time.
+type Commit struct {
+	done chan struct{}
+	err  error
+}
+
+func newCommit() *Commit { return &Commit{done: make(chan struct{})} }
+
+// Done is closed when the commit is durable, or has failed.
+func (c *Commit) Done() <-chan struct{} { return c.done }
+
+// Err returns, once Done is closed, nil if the commit is durable.
+func (c *Commit) Err() error { return c.err }
+
+// Wait waits for Done and returns Err. A nil commit has nothing to wait for.
+func (c *Commit) Wait() error {
+	if c == nil {
+		return nil
+	}
+	<-c.done
+	return c.err
+}
+
+func (c *Commit) finish(err error) {
+	c.err = err
+	close(c.done)
+}
+
+// Begin starts a transaction, waiting for the one before it to end.
+func (s *Store) Begin() { s.mu.Lock() }
+
+// End ends a transaction. Its changes join the next commit, which comes soon.
+func (s *Store) End() {
+	switch {
+	case len(s.pending) >= lazyBytes:
+		s.requestCommit()
+	case s.hasPending() && !s.lazyArmed && !s.requested:
+		s.lazyArmed = true
+		s.lazy.Reset(lazyDelay)
+	}
+	s.watchPressure()
+	s.mu.Unlock()
+}
+
+// Commit ends a transaction and hurries it to disk. It returns the commit that
+// makes it and all before it durable, or nil if they already are.
+func (s *Store) Commit() *Commit {
+	commit := s.writing
+	if s.hasPending() || s.err != nil {
+		commit = s.forming
+		s.requestCommit()
+	}
+	s.End()
+	return commit
+}
+
+func (s *Store) hasPending() bool { return len(s.pending) > headerSize || len(s.settling) > 0 }
+
+func (s *Store) requestCommit() {
+	if !s.requested {
+		s.requested = true
+		select {
+		case s.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (s *Store) commitLazyChanges() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lazyArmed = false
+	if s.hasPending() {
+		s.requestCommit()
+	}
+}
+
+func (s *Store) runCommits() {
+	for {
+		select {
+		case <-s.wake:
+		case <-s.stopping:
+			return
+		}
+		if cut := s.commit(); cut != nil {
+			s.spawn(func() { s.checkpoint(cut) })
+		}
+	}
+}
+
+// commit writes what is pending. If a checkpoint is due, it returns the state
+// at the end of that commit.
+func (s *Store) commit() *cut {
+	s.mu.Lock()
+	s.requested = false
+	if s.err != nil {
+		s.pending = startRecord(s.pending)
+		s.mu.Unlock()
+		return nil
+	}
+	for _, lane := range s.settling {
+		s.logSettling(lane)
+	}
+	clear(s.settling)
+	record, commit := s.pending, s.forming
+	s.pending, s.spare, s.settling = startRecord(s.spare), nil, s.settling[:0]
+	s.writing, s.forming = commit, newCommit()
+	s.logged = s.log.offset + int64(pageAligned(len(record)))
+	cut := s.cutIfDue(logPosition{s.log.commit + 1, s.log.file, s.logged})
+	s.watchPressure()
+	s.mu.Unlock()
+
+	sealRecord(record, s.identity, s.log.commit+1)
+	record = padToPage(record)
+	err := s.log.write(record)
+	if err == nil && cut != nil && cut.position.file != s.log.file {
+		err = s.log.moveTo(cut.position)
+	}
+	commit.finish(err)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.writing, s.spare = nil, record
+	s.busy = true
+	if err != nil {
+		s.fail(err)
+		return nil
+	}
+	return cut
+}

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+
+	"postern/broker/store/vfs"
+)
+
+// A logPosition is where the commit after a given one goes.
+type logPosition struct {
+	commit uint64
+	file   int // 0 or 1
+	offset int64
+}
+
+func logName(file int) string { return fmt.Sprint("log-", file) }
+
+// A logWriter belongs to the goroutine that commits.
+type logWriter struct {
+	logPosition
+	files   [2]vfs.File
+	sizes   [2]int64
+	nominal int64 // the size at which a log is due to be left
+}
+
+// zeros is never written to, so it costs no memory.
+var zeros [1 << 20]byte
+
+// write appends a sealed, padded record and makes it durable.
+func (w *logWriter) write(record []byte) error {
+	file, end := w.files[w.file], w.offset+int64(len(record))
+	if _, err := file.WriteAt(record, w.offset); err != nil {
+		return err
+	}
+	if end > w.sizes[w.file] {
+		// Syncing an overwrite is quicker than syncing an append, which changes
+		// metadata too. So a new log grows in strides.
+		stride := zeros[:max(0, min(int64(len(zeros)), w.nominal-end))]
+		if _, err := file.WriteAt(stride, end); err != nil {
+			return err
+		}
+		w.sizes[w.file] = end + int64(len(stride))
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	w.commit, w.offset = w.commit+1, end
+	return nil
+}
+
+// moveTo continues at the start of the other file, cutting it back if a burst
+// made it much longer than usual.
+func (w *logWriter) moveTo(position logPosition) error {
+	w.logPosition = position
+	if w.sizes[w.file] <= 2*w.nominal {
+		return nil
+	}
+	w.sizes[w.file] = w.nominal
+	return w.files[w.file].Truncate(w.nominal)
+}
+
+func (w *logWriter) close() (err error) {
+	for _, file := range w.files {
+		if file != nil {
+			err = errors.Join(err, file.Close())
+		}
+	}
+	return err
+}

@@ -1,0 +1,151 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+
+	"postern/broker/store/vfs"
+)
+
+const (
+	manifestName     = "manifest"
+	nextManifestName = "manifest.next"
+)
+
+// A manifest is one record, numbered with the last commit that it includes:
+//
+//	log file, log offset, 1 after a clean exit, next lane id
+//	values file number, its length
+//	then for each durable lane:
+//	  id, name, next sequence number, seen, count, bytes, number of blocks
+//	  then for each block:
+//	    segment number, segment size, offset, length, entries, number of spans
+//	    then for each live span: the step from the end of the last, its length
+type manifest struct {
+	position logPosition
+	sealed   bool
+	nextLane uint64
+	values   valuesFile
+	lanes    []laneState
+}
+
+type laneState struct {
+	id         uint64
+	name       string
+	next, seen uint64
+	persistent tally
+	blocks     []blockState
+}
+
+type blockState struct {
+	*extent // of a new block, it is known only once that is written
+	live    spanSet
+}
+
+func (m *manifest) append(dst []byte) []byte {
+	dst = appendNumbers(dst, uint64(m.position.file), uint64(m.position.offset), bit(m.sealed), m.nextLane,
+		m.values.number, uint64(m.values.length))
+	for _, l := range m.lanes {
+		dst = appendBytes(appendNumbers(dst, l.id), l.name)
+		dst = appendNumbers(dst, l.next, l.seen, uint64(l.persistent.count), uint64(l.persistent.bytes), uint64(len(l.blocks)))
+		var last uint64
+		for _, b := range l.blocks {
+			dst = appendNumbers(dst, b.segment.number, uint64(b.segment.size),
+				uint64(b.offset), uint64(b.length), uint64(b.count), uint64(len(b.live)))
+			for _, each := range b.live {
+				dst = appendNumbers(dst, each.from-last, each.to-each.from)
+				last = each.to
+			}
+		}
+	}
+	return dst
+}
+
+// restore sets up the lanes and segments that a manifest's payload describes.
+func (s *Store) restore(payload []byte, commit uint64) error {
+	d := &decoder{rest: payload}
+	m := &s.manifest
+	m.position = logPosition{commit, int(d.number() & 1), int64(d.number())}
+	m.sealed, s.nextLane = d.number() == 1, d.number()
+	m.values = valuesFile{d.number(), int64(d.number())}
+	for d.more() {
+		l := s.addLane(d.number(), string(d.bytes()), true)
+		l.next, l.seen, l.persistent = d.number(), d.number(), tally{int64(d.number()), int64(d.number())}
+		var last uint64
+		for range d.count() {
+			b := &block{lane: l, persistent: true, inherited: true, sealed: true}
+			b.extent = extent{s.segment(d.number(), int64(d.number())), int64(d.number()), int64(d.number()), int64(d.number())}
+			for range d.count() {
+				from := last + d.number()
+				last = from + d.number()
+				b.live = append(b.live, span{from, last})
+			}
+			if len(b.live) == 0 {
+				return errBadPayload
+			}
+			l.blocks = append(l.blocks, b)
+		}
+	}
+	return d.err
+}
+
+func (s *Store) segment(number uint64, size int64) *segment {
+	if s.segments[number] == nil {
+		s.segments[number] = &segment{number: number, size: size}
+	}
+	return s.segments[number]
+}
+
+func (s *Store) readManifest() error {
+	file, err := s.fs.Open(manifestName)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size, err := file.Size()
+	if err != nil {
+		return err
+	}
+	h, err := readHeader(file, 0, size)
+	if err != nil {
+		return s.damaged(manifestName, 0, err)
+	}
+	if h.version > formatVersion {
+		return fmt.Errorf("%s has format version %d, and this Postern reads up to %d: use a newer Postern",
+			s.fs.Path(manifestName), h.version, formatVersion)
+	}
+	s.identity = h.identity
+	payload, err := readPayload(file, 0, make([]byte, size), s.identity)
+	if err == nil {
+		err = s.restore(payload, h.number)
+	}
+	return s.damaged(manifestName, 0, err)
+}
+
+func (s *Store) writeManifest(m *manifest) error {
+	record := m.append(startRecord(nil))
+	sealRecord(record, s.identity, m.position.commit)
+	file, err := s.fs.Create(nextManifestName)
+	if err != nil {
+		return err
+	}
+	if err := writeAndClose(file, record, 0); err != nil {
+		return err
+	}
+	// The files that it names must exist before it does.
+	if err := s.fs.SyncDir(); err != nil {
+		return fatalError{err}
+	}
+	if err := s.fs.Rename(nextManifestName, manifestName); err != nil {
+		return fatalError{err}
+	}
+	return fatalOnError(s.fs.SyncDir())
+}
+
+func writeAndClose(file vfs.File, record []byte, offset int64) error {
+	_, err := file.WriteAt(record, offset)
+	if err == nil {
+		err = fatalOnError(file.Sync())
+	}
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// Congested returns nil when there is room for more messages, and otherwise a
+// channel that is closed when there is. Enqueue never refuses, so publishers
+// must ask first. It is called outside a transaction.
+func (s *Store) Congested() <-chan struct{} {
+	if relief := s.relief.Load(); relief != nil {
+		return *relief
+	}
+	return nil
+}
+
+// watchPressure starts a checkpoint at the soft limits, and holds publishers
+// back at the hard ones.
+func (s *Store) watchPressure() {
+	o := &s.options
+	if s.checkpointDue() {
+		s.requestCommit()
+	}
+	congested := s.err == nil && (s.unstored > 2*o.MemoryBudget || int64(len(s.pending)) > o.MemoryBudget/2 || s.logged > 2*o.LogSize)
+	switch relief := s.relief.Load(); {
+	case congested && relief == nil:
+		s.relief.Store(new(make(chan struct{})))
+	case !congested && relief != nil:
+		s.relief.Store(nil)
+		close(*relief)
+	}
+}
+
+// measureDisk runs after each checkpoint, since only those take up more space.
+func (s *Store) measureDisk() {
+	free, err := s.fs.Free()
+	if err != nil {
+		s.options.Logger.Warn("cannot measure free disk space", zap.Error(err))
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if low := free < s.options.DiskReserve; low != s.lowOnDisk {
+		s.lowOnDisk = low
+		s.options.OnLowDisk(low)
+	}
+}
+
+func (s *Store) runUpkeep() {
+	for s.pause(time.Second) {
+		s.upkeep()
+	}
+}
+
+// upkeep wins back the disk space and memory that no commit would.
+func (s *Store) upkeep() {
+	s.measureDisk()
+	s.Begin()
+	defer s.End()
+	s.values.sweep(time.Now().UnixMilli())
+	if s.segmentsShrank && !s.checkpointing {
+		s.segmentsShrank = false
+		s.checkpointWanted = s.checkpointWanted || s.surveySegments()
+	}
+	if !s.busy && !s.hasPending() && cap(s.pending)+cap(s.spare) > lazyBytes {
+		s.pending, s.spare = startRecord(nil), nil
+	}
+	s.busy = false
+}

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"postern/broker/store/vfs"
+)
+
+const (
+	segmentSuffix = ".segment"
+	valuesSuffix  = ".values"
+)
+
+// A segment is an immutable file of blocks.
+type segment struct {
+	number uint64
+	size   int64
+
+	// The rest is the result of the last survey.
+	blocks int
+	live   int64
+	sparse bool // so little is live that moving it elsewhere pays
+}
+
+func numberedName(number uint64, suffix string) string { return fmt.Sprintf("%010d%s", number, suffix) }
+
+func (g *segment) name() string { return numberedName(g.number, segmentSuffix) }
+
+// surveySegments finds the segments that are empty or sparse, and reports
+// whether there are any. It marks no more than one checkpoint should move.
+func (s *Store) surveySegments() (reclaimable bool) {
+	for _, g := range s.segments {
+		g.blocks, g.live, g.sparse = 0, 0, false
+	}
+	for _, lane := range s.lanes {
+		for _, b := range lane.blocks {
+			if !b.stored() {
+				continue
+			}
+			b.segment.blocks++
+			b.segment.live += b.liveSize()
+			if b.damage != nil {
+				b.segment.live += b.segment.size // It cannot be moved.
+			}
+		}
+	}
+	budget := s.options.MemoryBudget
+	byNumber := func(a, b *segment) int { return cmp.Compare(a.number, b.number) }
+	for _, g := range slices.SortedFunc(maps.Values(s.segments), byNumber) {
+		if g.blocks == 0 || g.live <= g.size/4 && budget > 0 && !s.lowOnDisk {
+			g.sparse, reclaimable = true, true
+			budget -= g.live
+		}
+	}
+	return reclaimable
+}
+
+// readBlock is called outside a transaction.
+func (s *Store) readBlock(at extent) ([]Entry, error) {
+	file, err := s.fs.Open(at.segment.name())
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var entries []Entry
+	payload, err := readPayload(file, at.offset, make([]byte, at.length), s.identity)
+	if err == nil {
+		entries, err = decodeEntries(make([]Entry, 0, at.count), payload)
+	}
+	return entries, s.damaged(at.segment.name(), at.offset, err)
+}
+
+// A segmentWriter fills a new segment.
+type segmentWriter struct {
+	*segment
+	file       vfs.File
+	out        *bufio.Writer
+	persistent bool
+}
+
+func (s *Store) createSegment(g *segment) (*segmentWriter, error) {
+	file, err := s.fs.Create(g.name())
+	if err != nil {
+		return nil, err
+	}
+	return &segmentWriter{segment: g, file: file, out: bufio.NewWriterSize(io.NewOffsetWriter(file, 0), 64<<10)}, nil
+}
+
+func (w *segmentWriter) add(record []byte, count int) (extent, error) {
+	at := extent{w.segment, w.size, int64(len(record)), int64(count)}
+	w.size += at.length
+	_, err := w.out.Write(record)
+	return at, err
+}
+
+// finish skips the sync if a restart would drop all that the segment holds.
+func (w *segmentWriter) finish() error {
+	err := w.out.Flush()
+	if err == nil && w.persistent {
+		err = fatalOnError(w.file.Sync())
+	}
+	return errors.Join(err, w.file.Close())
+}

@@ -1,0 +1,341 @@
+package store
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"postern/broker/store/vfs/lossy"
+	"postern/message"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "first seed of the power-cut simulation")
+	powerCuts = flag.Int("cuts", 1000, "number of power cuts to simulate")
+)
+
+// TestPowerCuts runs random work on a disk that loses unsynced writes, stops it
+// at a random file operation, during recovery too, and compares what is left
+// with a model. It runs the store's background work itself, so a seed repeats.
+func TestPowerCuts(t *testing.T) {
+	const cutsPerDisk = 10
+	for seed := range uint64(*powerCuts / cutsPerDisk) {
+		t.Run(fmt.Sprint("seed=", *firstSeed+seed), func(t *testing.T) {
+			sim := newSimulation(t, *firstSeed+seed)
+			for sim.cuts < cutsPerDisk {
+				sim.life()
+			}
+			sim.finish()
+		})
+	}
+}
+
+type simulation struct {
+	t       *testing.T
+	random  *rand.Rand
+	options Options
+	disk    *lossy.Disk
+	cuts    int
+	names   int
+
+	store      *Store
+	lanes      map[string]*Lane
+	background []func()
+	model      *model
+
+	confirmed *model // at the last commit that succeeded
+	doubtful  *model // at the commit that was being written, if any
+	commits   uint64 // the number of the confirmed one
+}
+
+func newSimulation(t *testing.T, seed uint64) *simulation {
+	random := rand.New(rand.NewPCG(seed, 0))
+	return &simulation{t: t, random: random, disk: lossy.New(), confirmed: newModel(), options: Options{
+		LogSize:      pageSize << (1 + random.IntN(5)),
+		MemoryBudget: 4096 << random.IntN(6),
+		BlockSize:    256 << random.IntN(6),
+	}}
+}
+
+// life is one run of the process, from start to crash or clean exit.
+func (sim *simulation) life() {
+	sim.disk.StopAfter(sim.random.IntN(10 << sim.random.IntN(8)))
+	if sim.random.IntN(4) == 0 {
+		sim.disk.Inject(sim.runOutOfSpace)
+	}
+	if sim.open() {
+		for steps := sim.random.IntN(600); steps > 0 && sim.store.Err() == nil; steps-- {
+			sim.step()
+		}
+		if sim.random.IntN(5) == 0 {
+			sim.close()
+		}
+	}
+	if sim.random.IntN(4) == 0 {
+		sim.disk = sim.disk.Kill()
+		return
+	}
+	sim.disk = sim.disk.CutPower(sim.random)
+	sim.cuts++
+}
+
+// runOutOfSpace fails some checkpoints; the logs have their space reserved.
+func (sim *simulation) runOutOfSpace(op, name string) error {
+	if op == "write" && !strings.HasPrefix(name, "log") && sim.random.IntN(8) == 0 {
+		return syscall.ENOSPC
+	}
+	return nil
+}
+
+func (sim *simulation) open() bool {
+	s := newStore(sim.disk, sim.options)
+	sim.store, sim.background = s, nil
+	s.spawn = func(task func()) { sim.background = append(sim.background, task) }
+	close(s.stopping) // No pauses.
+	if err := s.recover(); err != nil {
+		if !strings.Contains(err.Error(), lossy.ErrStopped.Error()) && !strings.Contains(err.Error(), syscall.ENOSPC.Error()) {
+			sim.t.Fatalf("recovery: %v", err)
+		}
+		return false
+	}
+	switch {
+	case s.log.commit == sim.commits+1 && sim.doubtful != nil:
+		sim.confirmed, sim.commits = sim.doubtful, s.log.commit
+	case s.log.commit != sim.commits:
+		sim.t.Fatalf("recovered up to commit %d, but %d was the last confirmed", s.log.commit, sim.commits)
+	}
+	sim.model, sim.doubtful, sim.lanes = sim.confirmed.afterRestart(), nil, map[string]*Lane{}
+	for _, lane := range s.Lanes() {
+		sim.lanes[lane.Name()] = lane
+	}
+	sim.compare()
+	sim.commit()
+	return s.Err() == nil
+}
+
+func (sim *simulation) close() {
+	for len(sim.background) > 0 {
+		sim.runBackground()
+	}
+	sim.store.checkpointWanted, sim.store.sealing = true, true
+	sim.commit()
+	for len(sim.background) > 0 {
+		sim.runBackground()
+	}
+}
+
+// finish drains a healthy disk and checks that all the space comes back.
+func (sim *simulation) finish() {
+	if !sim.open() {
+		sim.t.Fatal("a healthy disk did not open")
+	}
+	for _, name := range slices.Sorted(maps.Keys(sim.lanes)) {
+		for sim.model.lanes[name].head() != nil {
+			sim.take(name)
+			sim.settle(name)
+			sim.runBackground()
+		}
+	}
+	sim.close()
+	sim.close()
+	files, _ := sim.disk.List()
+	if left := slices.DeleteFunc(files, func(n string) bool { return !strings.HasSuffix(n, segmentSuffix) }); len(left) > 0 {
+		// Void entries are found only when their block is next read.
+		if !slices.ContainsFunc(sim.store.Lanes(), func(l *Lane) bool { return len(l.blocks) > 0 && l.blocks[0].inherited }) {
+			sim.t.Errorf("every lane is empty, but %v remain", left)
+		}
+	}
+	if sim.store.unstored != 0 {
+		sim.t.Errorf("every lane is empty, but %d bytes of memory are counted", sim.store.unstored)
+	}
+}
+
+func (sim *simulation) step() {
+	switch n := sim.random.IntN(20); {
+	case n < 3:
+		sim.commit()
+	case n < 6:
+		sim.runBackground()
+	case n < 7:
+		sim.store.upkeep()
+	default:
+		sim.store.Begin()
+		for range 1 + sim.random.IntN(6) {
+			sim.operate()
+		}
+		sim.compare()
+		sim.store.End()
+	}
+}
+
+func (sim *simulation) commit() {
+	if sim.store.Err() != nil {
+		return
+	}
+	sim.doubtful = sim.model.afterRestart()
+	commit := sim.store.forming
+	if cut := sim.store.commit(); cut != nil {
+		sim.store.spawn(func() { sim.store.checkpoint(cut) })
+	}
+	if commit.Wait() == nil {
+		sim.confirmed, sim.doubtful = sim.doubtful, nil
+		sim.commits++
+	}
+}
+
+func (sim *simulation) runBackground() {
+	if len(sim.background) > 0 {
+		i := sim.random.IntN(len(sim.background))
+		task := sim.background[i]
+		sim.background = slices.Delete(sim.background, i, i+1)
+		task()
+	}
+}
+
+func (sim *simulation) operate() {
+	names := slices.Sorted(maps.Keys(sim.lanes))
+	n := sim.random.IntN(300)
+	if len(names) == 0 || n < 3 && len(names) < 5 {
+		sim.createLane()
+		return
+	}
+	name := names[sim.random.IntN(len(names))]
+	lane, want := sim.lanes[name], sim.model.lanes[name]
+	switch {
+	case n < 100:
+		sim.enqueue(names)
+	case n < 190:
+		sim.take(name)
+	case n < 260:
+		sim.settle(name)
+	case n < 280:
+		if m := sim.pickTaken(want); m != nil {
+			sim.check(lane.Fetch(m.ref), m)
+			lane.Return(m.ref)
+			m.taken = false
+		}
+	case n < 297:
+		sim.changeValue()
+	case n < 299:
+		if got, count := lane.Purge(), want.ready().count; got != int(count) {
+			sim.t.Fatalf("purged %d of %s, want %d", got, name, count)
+		}
+		want.messages = slices.DeleteFunc(want.messages, func(m modelMessage) bool { return !m.taken })
+	default:
+		lane.Drop()
+		delete(sim.lanes, name)
+		delete(sim.model.lanes, name)
+	}
+}
+
+func (sim *simulation) createLane() {
+	sim.names++
+	name, durable := fmt.Sprint("lane", sim.names), sim.random.IntN(5) > 0
+	sim.lanes[name], sim.model.lanes[name] = sim.store.CreateLane(name, durable), &modelLane{durable: durable}
+}
+
+func (sim *simulation) enqueue(names []string) {
+	sim.names++
+	body := bytes.Repeat(fmt.Append(nil, sim.names, " "), 1+sim.random.IntN(1<<sim.random.IntN(9)))
+	m := message.New(message.Parts{RoutingKey: "key", Body: body})
+	persistent, at := sim.random.IntN(4) > 0, sim.random.Int64()
+	var lanes []*Lane
+	for _, i := range sim.random.Perm(len(names))[:1+sim.random.IntN(min(len(names), 2))] {
+		want := sim.model.lanes[names[i]]
+		want.messages = append(want.messages, modelMessage{message: m, time: at, persistent: persistent && want.durable})
+		lanes = append(lanes, sim.lanes[names[i]])
+	}
+	sim.store.Enqueue(m, at, persistent, lanes...)
+}
+
+func (sim *simulation) take(name string) {
+	lane, want := sim.lanes[name], sim.model.lanes[name].head()
+	head := lane.Head()
+	if err := lane.Damage(); err != nil {
+		sim.t.Fatal(err)
+	}
+	if head == nil {
+		if want != nil && len(sim.background) == 0 {
+			sim.t.Fatalf("%s has ready messages, but offers none and loads none", name)
+		}
+		return
+	}
+	sim.check(head, want)
+	want.ref = head.Ref
+	if again := lane.Take(head); want.seen && !again {
+		sim.t.Fatalf("%s: a message was taken twice, and not marked", name)
+	}
+	want.taken, want.seen = true, true
+}
+
+func (sim *simulation) check(got *Entry, want *modelMessage) {
+	if got == nil {
+		return // It is on its way from disk.
+	}
+	if want == nil || !bytes.Equal(got.Message.Wire(), want.message.Wire()) || got.Time != want.time {
+		sim.t.Fatalf("got the message %.20q, want %+v", got.Message.Body(), want)
+	}
+}
+
+func (sim *simulation) pickTaken(lane *modelLane) *modelMessage {
+	taken := lane.takenIndexes()
+	if len(taken) == 0 {
+		return nil
+	}
+	return &lane.messages[taken[sim.random.IntN(len(taken))*sim.random.IntN(2)]]
+}
+
+func (sim *simulation) settle(name string) {
+	want := sim.model.lanes[name]
+	if m := sim.pickTaken(want); m != nil {
+		ref := m.ref
+		sim.lanes[name].Settle(ref)
+		want.messages = slices.DeleteFunc(want.messages, func(m modelMessage) bool { return m.taken && m.ref == ref })
+	}
+}
+
+func (sim *simulation) changeValue() {
+	key, data := fmt.Sprint("key", sim.random.IntN(8)), strings.Repeat(fmt.Sprint(sim.names), sim.random.IntN(60))
+	switch sim.random.IntN(5) {
+	case 0:
+		sim.store.Delete(key)
+		delete(sim.model.values, key)
+	case 1:
+		sim.store.Set(key, []byte(data), time.Now().Add(-time.Hour))
+		delete(sim.model.values, key)
+	case 2:
+		sim.store.Set(key, []byte(data), time.Now().Add(time.Hour))
+		sim.model.values[key] = data
+	default:
+		sim.store.Set(key, []byte(data), time.Time{})
+		sim.model.values[key] = data
+	}
+}
+
+// compare checks all that can be seen without taking messages.
+func (sim *simulation) compare() {
+	got, want := map[string]tally{}, map[string]tally{}
+	for _, lane := range sim.store.Lanes() {
+		got[lane.Name()] = tally{int64(lane.Len()), lane.Bytes()}
+	}
+	for name, lane := range sim.model.lanes {
+		want[name] = lane.ready()
+	}
+	if !maps.Equal(got, want) {
+		sim.t.Fatalf("the lanes hold %v, want %v", got, want)
+	}
+	values := map[string]string{}
+	for key, data := range sim.store.Values("") {
+		values[key] = string(data)
+	}
+	if !maps.Equal(values, sim.model.values) {
+		sim.t.Fatalf("the values are %v, want %v", values, sim.model.values)
+	}
+}
