@@ -5,7 +5,6 @@ package message
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 	"unsafe"
 )
 
@@ -45,10 +44,16 @@ type Parts struct {
 	Body        []byte
 }
 
+// noProperties is the flags alone, which AMQP requires of every message.
+var noProperties = RawProperties{0, 0}
+
 // New copies parts into a message. Callers check the names' lengths first.
 func New(parts Parts) Message {
 	if len(parts.Exchange) > MaxName || len(parts.RoutingKey) > MaxName {
 		panic("message: exchange or routing key longer than MaxName")
+	}
+	if len(parts.Properties) == 0 {
+		parts.Properties = noProperties
 	}
 	size := 2 + len(parts.Exchange) + len(parts.RoutingKey) +
 		8 + len(parts.Properties) + len(parts.Annotations) + len(parts.Body)
@@ -79,7 +84,8 @@ func (m Message) Wire() []byte { return m.wire }
 // Address returns the exchange and routing key as two AMQP short strings.
 func (m Message) Address() []byte {
 	key := 1 + int(m.wire[0])
-	return m.wire[:key+1+int(m.wire[key])]
+	end := key + 1 + int(m.wire[key])
+	return m.wire[:end:end]
 }
 
 // Exchange returns the exchange that the message was published to.
@@ -136,7 +142,9 @@ func (b *Builder) Missing() int { return b.missing }
 // Append adds a piece of the body, of at most Missing bytes.
 func (b *Builder) Append(piece []byte) {
 	if len(piece) > cap(b.wire)-len(b.wire) {
-		b.wire = slices.Grow(b.wire, min(b.missing, 7*(len(b.wire)+len(piece))))
+		// Unlike append, this leaves no spare capacity in the finished message.
+		room := min(b.missing, 7*(len(b.wire)+len(piece)))
+		b.wire = append(make([]byte, 0, len(b.wire)+room), b.wire...)
 	}
 	b.wire = append(b.wire, piece...)
 	b.missing -= len(piece)
