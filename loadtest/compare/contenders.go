@@ -1,0 +1,138 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"postern/loadtest"
+)
+
+// A contender is a way of reaching a server.
+type contender struct {
+	name   string
+	server *server
+	http   bool // through its gateway
+}
+
+var (
+	posternGateway = contender{"postern", posternServer, true}
+	posternBroker  = contender{"postern", posternServer, false}
+	rabbitMQ       = contender{"rabbitmq", rabbitMQServer, false}
+	plainGateway   = contender{"plain-gateway", &server{start: startPlainGateway}, true}
+	syncFloor      = contender{"sync-floor", &server{start: startSyncFloor}, true}
+	noOp           = contender{"no-op", &server{start: startNoOp}, true}
+
+	posternServer  = &server{start: startPostern}
+	rabbitMQServer = &server{start: startRabbitMQ}
+)
+
+// A server is started when it is first needed, and runs until the end.
+type server struct {
+	start func(*lab) (*endpoints, error)
+}
+
+// endpoints are how a running server is reached and watched.
+type endpoints struct {
+	http, amqp string
+	pids       []int // whose CPU time counts as the server's
+	// check, if set, accounts for the messages of a server that has no queues.
+	check func(loadtest.Result) error
+}
+
+func startPostern(l *lab) (*endpoints, error) {
+	addresses, err := freeAddresses(2)
+	if err != nil {
+		return nil, err
+	}
+	gateway, broker := addresses[0], addresses[1]
+	pid, err := l.launch("cmd/postern", addresses, "serve", "--http", gateway, "--amqp", broker, "--data-dir", filepath.Join(l.scratch, "postern-data"))
+	return &endpoints{http: "http://" + gateway, amqp: "amqp://" + broker, pids: []int{pid}}, err
+}
+
+// startRabbitMQ uses node 9. If that was running already, it is left running.
+func startRabbitMQ(l *lab) (*endpoints, error) {
+	script := func(action string) (string, error) {
+		command := exec.Command(filepath.Join(l.module, "scripts", "rabbitmq-peer"), action, "9")
+		command.Env, command.Stderr = append(os.Environ(), "RABBITMQ_PEER_HOME="+l.home), os.Stderr
+		output, err := command.Output()
+		if err != nil {
+			return "", fmt.Errorf("rabbitmq-peer %s: %w", action, err)
+		}
+		return string(bytes.TrimSpace(output)), nil
+	}
+	if _, err := script("pid"); err != nil {
+		l.cleanups = append(l.cleanups, func() error { _, err := script("stop"); return err })
+	}
+	url, err := script("start")
+	if err != nil {
+		return nil, err
+	}
+	output, err := script("pid")
+	if err != nil {
+		return nil, err
+	}
+	pid, err := strconv.Atoi(output)
+	if err != nil {
+		return nil, err
+	}
+	l.pids = append(l.pids, pid)
+	conn, err := amqp.Dial(url)
+	if err != nil {
+		return nil, err
+	}
+	l.versions = append(l.versions, fmt.Sprint("RabbitMQ ", conn.Properties["version"]))
+	return &endpoints{amqp: url, pids: []int{pid}}, conn.Close()
+}
+
+// anyQueue is the path for a server that has no queues.
+const anyQueue = "/-/-/bench"
+
+func startBaseline(l *lab, kind string, args ...string) (*endpoints, error) {
+	addresses, err := freeAddresses(1)
+	if err != nil {
+		return nil, err
+	}
+	pid, err := l.launch("loadtest/baseline", addresses, append([]string{kind, addresses[0]}, args...)...)
+	return &endpoints{http: "http://" + addresses[0] + anyQueue, pids: []int{pid}}, err
+}
+
+func startNoOp(l *lab) (*endpoints, error) { return startBaseline(l, "no-op") }
+
+func startSyncFloor(l *lab) (*endpoints, error) {
+	path := filepath.Join(l.scratch, "sync-floor")
+	floor, err := startBaseline(l, "sync-floor", path)
+	if err != nil {
+		return nil, err
+	}
+	floor.check = func(result loadtest.Result) error {
+		file, err := os.Stat(path)
+		if want := result.Done * postSize; err == nil && file.Size() != want {
+			err = fmt.Errorf("%w: %d bytes were confirmed and %d written", loadtest.ErrUnaccounted, want, file.Size())
+		}
+		return errors.Join(err, os.Truncate(path, 0))
+	}
+	return floor, nil
+}
+
+func startPlainGateway(l *lab) (*endpoints, error) {
+	broker, err := l.ensure(rabbitMQServer)
+	if err != nil {
+		return nil, err
+	}
+	gateway, err := startBaseline(l, "plain-gateway", broker.amqp)
+	if err != nil {
+		return nil, err
+	}
+	host := strings.TrimSuffix(gateway.http, anyQueue)
+	return &endpoints{http: host, amqp: broker.amqp, pids: append(gateway.pids, broker.pids...)}, nil
+}

@@ -1,0 +1,112 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"postern/loadtest"
+)
+
+// A row gives one workload to Postern and to each of its peers.
+type row struct {
+	id, title string
+	workload  loadtest.Workload
+	figure    figure
+	// offered is the fixed rate at which latency is measured, low enough for
+	// every contender to keep up on two cores. With 0 there is no such run.
+	offered float64
+	subject contender
+	peers   []peer
+}
+
+// A peer's target is how many times better the subject should be; 0 sets none.
+type peer struct {
+	contender
+	target float64
+}
+
+// A figure is what a row compares.
+type figure struct {
+	of            func(loadtest.Result) float64
+	format        func(float64) string
+	lowerIsBetter bool
+}
+
+var (
+	throughput = figure{
+		of:     loadtest.Result.PerSecond,
+		format: func(n float64) string { return loadtest.Number(n) + "/s" },
+	}
+	medianTime = percentile(50)
+	cpuEach    = timeFigure(func(r loadtest.Result) time.Duration { return r.ServerCPU / time.Duration(r.Done) })
+)
+
+func percentile(p float64) figure {
+	return timeFigure(func(r loadtest.Result) time.Duration { return r.Latency.Percentile(p) })
+}
+
+func timeFigure(of func(loadtest.Result) time.Duration) figure {
+	return figure{
+		of:            func(r loadtest.Result) float64 { return float64(of(r)) },
+		format:        func(n float64) string { return loadtest.Span(time.Duration(n)) },
+		lowerIsBetter: true,
+	}
+}
+
+// postSize is the size of every body that is posted.
+const postSize = 256
+
+// rows returns the comparison. Persistent messages go to quorum queues, which
+// sync before they confirm as Postern does, and transient ones to classic queues.
+func rows() []row {
+	quorum := loadtest.Queues{Count: 1, Type: "quorum", Exchange: "default", Prefetch: 2000}
+	classic := loadtest.Queues{Count: 1, Type: "classic", Exchange: "default", AutoAck: true}
+
+	h1 := loadtest.HTTP{Messages: loadtest.Messages{Size: postSize, Persistent: true}, Queues: quorum, Connections: 64}
+	h2 := loadtest.HTTP{Messages: loadtest.Messages{Size: postSize}, Queues: classic, Connections: 64}
+	a1 := loadtest.AMQP{Messages: loadtest.Messages{Size: 16}, Queues: classic, Publishers: 1}
+	a2 := loadtest.AMQP{Messages: h1.Messages, Queues: quorum, Publishers: 1, Unconfirmed: 2000}
+	a1.Queues.Consumers, a2.Queues.Consumers = 1, 1
+
+	h1Consumer, h1Reconnect := h1, h1
+	h1Consumer.Queues.Consumers = 1
+	h1Reconnect.Reconnect = true
+
+	a1Library, a2Library, a3, a4, manyQueues := a1, a2, a2, a2, a2
+	a1Library.Queues.Library, a2Library.Queues.Library = true, true
+	a3.Size, a3.Unconfirmed = 64<<10, 200
+	a4.Unconfirmed = 1
+	manyQueues.Queues.Count = 1000
+
+	routed := a1
+	routed.Queues.Count, routed.Unconfirmed = 10, 2000
+	fanout, topic := routed, routed
+	fanout.Queues.Exchange = "fanout"
+	topic.Queues.Exchange, topic.Queues.Bindings = "topic", 10_000
+
+	overAMQP := func(id, title string, workload loadtest.Workload, offered, target float64) row {
+		return row{id, title, workload, throughput, offered, posternBroker, []peer{{rabbitMQ, target}}}
+	}
+	churn := func(of string) row {
+		return overAMQP("A6-"+of, fmt.Sprintf("Churn of %ss", of), loadtest.Churn{Of: of, Workers: 16}, 200, 5)
+	}
+	return []row{
+		{"H1", "POST, 256 B, persistent", h1, throughput, 4000, posternGateway, []peer{{plainGateway, 2.5}, {syncFloor, 0.85}}},
+		{"H1-consumer", "H1 with a consumer", h1Consumer, throughput, 4000, posternGateway, []peer{{plainGateway, 0}}},
+		{"H1-reconnect", "H1, a connection per request", h1Reconnect, throughput, 2000, posternGateway, []peer{{plainGateway, 0}, {syncFloor, 0}}},
+		{"H2", "POST, 256 B, transient", h2, throughput, 20_000, posternGateway, []peer{{noOp, 0.8}}},
+		{"H3", "PHP: connect, publish, confirmed", loadtest.PHP{Size: postSize, Queues: quorum}, medianTime, 0, posternGateway, []peer{{rabbitMQ, 8}, {syncFloor, 0}}},
+		overAMQP("A1", "AMQP, 16 B, transient", a1, 20_000, 20),
+		overAMQP("A1-library", "A1 through amqp091-go", a1Library, 10_000, 0),
+		overAMQP("A2", "AMQP, 256 B, persistent", a2, 10_000, 15),
+		overAMQP("A2-library", "A2 through amqp091-go", a2Library, 10_000, 0),
+		overAMQP("A3", "A2 with 64 KiB", a3, 1000, 3),
+		overAMQP("A4", "A2, one at a time", a4, 500, 4),
+		overAMQP("A5-fanout", "Fan-out to 10 queues", fanout, 2000, 10),
+		overAMQP("A5-topic", "Topic, 10,000 bindings", topic, 4000, 10),
+		overAMQP("A5-queues", "A2 over 1,000 queues", manyQueues, 500, 10),
+		churn("connection"), churn("channel"), churn("queue"), churn("binding"),
+	}
+}
