@@ -1,0 +1,138 @@
+package broker
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"postern/broker/auth"
+	"postern/broker/store"
+	"postern/broker/store/vfs"
+)
+
+// Defaults of a [Config].
+const (
+	DefaultMaxMessageSize  = 16 << 20
+	DefaultConsumerTimeout = 30 * time.Minute
+)
+
+// Config says where a broker keeps its data and who may use it at first.
+type Config struct {
+	// DataDir is created if need be, and locked against other processes.
+	DataDir string
+	// FS, if set, is used instead of DataDir.
+	FS vfs.FS
+	// Store sizes the store. Its logger and callbacks are the broker's to set.
+	Store store.Options
+
+	// User and Password name an administrator, who is created if missing.
+	// Without one, the first start creates guest.
+	User, Password string
+	// AllowGuest says that every listener is on loopback or a Unix socket.
+	AllowGuest bool
+
+	// MaxMessageSize is the largest body, in bytes.
+	MaxMessageSize int
+	// ConsumerTimeout is how long a delivery may stay unacknowledged before its
+	// channel is closed.
+	ConsumerTimeout time.Duration
+	Logger          *zap.Logger
+}
+
+// A Broker is safe for concurrent use.
+type Broker struct {
+	config Config
+	log    *zap.Logger
+	store  *store.Store
+	dir    io.Closer      // nil if the caller brought the file system
+	users  auth.Directory // changed only inside a transaction
+	alarm  atomic.Pointer[alarm]
+
+	// The rest is guarded by the transaction.
+	vhosts      map[string]*vhost
+	connections map[*Connection]struct{}
+	usage       map[string]*usage // by user
+	closed      bool
+
+	now     int64         // when the transaction began, in Unix milliseconds
+	stirred []*queue      // may have work to do before it ends
+	mailed  []*Connection // must be notified when it ends
+	lanes   [2][]*store.Lane
+	router  router
+}
+
+// Open recovers the broker in a data directory, or sets up a new one.
+func Open(config Config) (*Broker, error) {
+	config.MaxMessageSize = cmp.Or(config.MaxMessageSize, DefaultMaxMessageSize)
+	config.ConsumerTimeout = cmp.Or(config.ConsumerTimeout, DefaultConsumerTimeout)
+	b := &Broker{
+		config:      config,
+		log:         cmp.Or(config.Logger, zap.NewNop()),
+		vhosts:      map[string]*vhost{},
+		connections: map[*Connection]struct{}{},
+		usage:       map[string]*usage{},
+	}
+	fs := config.FS
+	if fs == nil {
+		dir, err := vfs.OpenDir(config.DataDir)
+		if err != nil {
+			return nil, err
+		}
+		fs, b.dir = dir, dir
+	}
+	config.Store.Logger, config.Store.OnLowDisk = b.log, b.setDiskAlarm
+	var err error
+	if b.store, err = store.Open(fs, config.Store); err != nil {
+		return nil, errors.Join(err, b.unlock())
+	}
+	err = b.change(func() error {
+		if err := b.restore(); err != nil {
+			return err
+		}
+		return b.bootstrap()
+	})
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+// Close ends all connections and leaves everything durable.
+func (b *Broker) Close() error {
+	b.begin()
+	wasClosed := b.closed
+	b.closed = true
+	for c := range b.connections {
+		c.evict(ErrShutdown)
+	}
+	b.end()
+	if wasClosed {
+		return nil
+	}
+	return errors.Join(b.store.Close(), b.unlock())
+}
+
+func (b *Broker) unlock() error {
+	if b.dir == nil {
+		return nil
+	}
+	return b.dir.Close()
+}
+
+// Failed is closed when the disk has failed a write or a sync. Nothing is
+// confirmed after that, and the process should exit.
+func (b *Broker) Failed() <-chan struct{} { return b.store.Failed() }
+
+// Err returns why the broker has failed, or nil.
+func (b *Broker) Err() error {
+	select {
+	case <-b.Failed():
+		return b.store.Err()
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,155 @@
+package broker
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"postern/broker/auth"
+	"postern/message"
+)
+
+// The catalog is what the broker keeps in the store's keyed values. A key is a
+// kind of record and its quoted names. Users, permissions, vhosts and policies
+// are JSON. The rest may have names that are not UTF-8 and arguments whose types
+// matter, so each is a field table; so is the name of a lane.
+const (
+	startedKey = "started"
+
+	vhostRecord           = "vhost"
+	userRecord            = "user"
+	permissionRecord      = "permission"
+	topicPermissionRecord = "topic-permission"
+	policyRecord          = "policy"
+	operatorPolicyRecord  = "operator-policy"
+	exchangeRecord        = "exchange"
+	queueRecord           = "queue"
+	bindingRecord         = "binding"
+	deliveryCountRecord   = "delivery-count"
+)
+
+func catalogKey(kind string, names ...string) string {
+	key := append([]byte(kind), ' ')
+	for _, name := range names {
+		key = strconv.AppendQuoteToASCII(key, name)
+	}
+	return string(key)
+}
+
+func (b *Broker) save(key string, data []byte) { b.store.Set(key, data, time.Time{}) }
+
+func (b *Broker) saveJSON(key string, value any) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // Only values that came from JSON are saved as JSON.
+	}
+	b.save(key, data)
+}
+
+// A record is a field table of the catalog.
+type record map[string]any
+
+func (r record) encode() []byte {
+	var table message.Table
+	for name, value := range r {
+		table = append(table, message.Field{Name: name, Value: value})
+	}
+	return encodeTable(table.Sorted())
+}
+
+// encodeTable is for tables that were checked when they came in.
+func encodeTable(table message.Table) []byte {
+	data, err := table.Append(nil)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func decodeRecord(data []byte) (record, error) {
+	table, err := message.RawTable(data).Decode()
+	r := record{}
+	for _, field := range table {
+		r[field.Name] = field.Value
+	}
+	return r, err
+}
+
+func (r record) text(name string) string  { return as[string](r[name]) }
+func (r record) flag(name string) bool    { return as[bool](r[name]) }
+func (r record) number(name string) int64 { return as[int64](r[name]) }
+
+// arguments are kept encoded, so that they may nest as deep as on the wire.
+func (r record) arguments() message.Table {
+	table, _ := message.RawTable(as[[]byte](r["arguments"])).Decode()
+	return table
+}
+
+// as returns the zero value for a value of another type.
+func as[T any](value any) T {
+	typed, _ := value.(T)
+	return typed
+}
+
+// restore rebuilds the broker from the store, each kind after those it names.
+func (b *Broker) restore() error {
+	for _, kind := range []struct {
+		name    string
+		restore func(data []byte) error
+	}{
+		{vhostRecord, fromJSON(func(spec VHostSpec) error { b.addVHost(spec); return nil })},
+		{userRecord, fromJSON(b.users.PutUser)},
+		{permissionRecord, fromJSON[auth.Permission](b.users.PutPermission)},
+		{topicPermissionRecord, fromJSON[auth.TopicPermission](b.users.PutTopicPermission)},
+		{policyRecord, fromJSON(func(p Policy) error { return b.addPolicy(p, false) })},
+		{operatorPolicyRecord, fromJSON(func(p Policy) error { return b.addPolicy(p, true) })},
+		{exchangeRecord, b.inVHost((*vhost).restoreExchange)},
+		{queueRecord, b.inVHost((*vhost).restoreQueue)},
+		{bindingRecord, b.inVHost((*vhost).restoreBinding)},
+		{deliveryCountRecord, b.inVHost((*vhost).restoreDeliveryCount)},
+	} {
+		for key, data := range b.store.Values(catalogKey(kind.name)) {
+			if err := kind.restore(data); err != nil {
+				return fmt.Errorf("cannot restore %s: %w", key, err)
+			}
+		}
+	}
+	for _, lane := range b.store.Lanes() {
+		restore := b.inVHost(func(v *vhost, r record) error {
+			if _, delayed := r["due"]; delayed {
+				v.schedule.restoreBucket(r, lane)
+				return nil
+			}
+			return v.restoreLevel(r, lane)
+		})
+		if err := restore([]byte(lane.Name())); err != nil {
+			return fmt.Errorf("cannot restore the messages of %q: %w", lane.Name(), err)
+		}
+	}
+	return nil
+}
+
+func fromJSON[T any](restore func(T) error) func([]byte) error {
+	return func(data []byte) error {
+		var value T
+		if err := json.Unmarshal(data, &value); err != nil {
+			return err
+		}
+		return restore(value)
+	}
+}
+
+func (b *Broker) inVHost(restore func(*vhost, record) error) func([]byte) error {
+	return func(data []byte) error {
+		r, err := decodeRecord(data)
+		if err != nil {
+			return err
+		}
+		v, err := b.vhost(r.text("vhost"))
+		if err != nil {
+			return err
+		}
+		return restore(v, r)
+	}
+}

@@ -1,0 +1,148 @@
+package broker
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"time"
+
+	"postern/broker/auth"
+	"postern/message"
+)
+
+// A ConsumerSpec describes a consumer.
+type ConsumerSpec struct {
+	Queue     string
+	Tag       string // the broker makes one up if it is empty
+	NoAck     bool   // a message is settled as it is sent
+	Exclusive bool
+	Arguments message.Table
+}
+
+// madeUpName returns a name that nobody else has, in RabbitMQ's form.
+func madeUpName(prefix string) string {
+	var random [16]byte
+	rand.Read(random[:])
+	return prefix + base64.RawURLEncoding.EncodeToString(random[:])
+}
+
+// Consume starts a consumer and returns its tag. Events may come at once.
+func (ch *Channel) Consume(spec ConsumerSpec) (tag string, err error) {
+	if tag = spec.Tag; tag == "" {
+		tag = madeUpName("amq.ctag-")
+	}
+	return tag, ch.do(func() (bool, error) {
+		if ch.consumers[tag] != nil {
+			return false, NotAllowed.Errorf("attempt to reuse consumer tag '%s'", tag)
+		}
+		q, err := ch.queueToConsume(spec)
+		if err != nil {
+			return false, err
+		}
+		c := &Consumer{tag: tag, channel: ch, queue: q, noAck: spec.NoAck, exclusive: spec.Exclusive}
+		priority, _ := spec.Arguments.Get("x-priority")
+		c.priority, _ = message.Integer(priority)
+		if ch.consumers == nil {
+			ch.consumers = map[string]*Consumer{}
+		}
+		ch.consumers[tag], q.consumers = c, append(q.consumers, c)
+		c.resume()
+		return false, nil
+	})
+}
+
+func (ch *Channel) queueToConsume(spec ConsumerSpec) (*queue, error) {
+	if spec.Queue == DirectReplyTo {
+		return ch.openReplyQueue(spec)
+	}
+	q, err := ch.queue(spec.Queue, auth.Read)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkArguments(consumerArguments, spec.Arguments, q.resource()); err != nil {
+		return nil, err
+	}
+	if len(q.consumers) > 0 && (spec.Exclusive || q.consumers[0].exclusive) || spec.Exclusive && q.rules.singleActive {
+		return nil, AccessRefused.Errorf("%v in exclusive use", q.resource())
+	}
+	return q, nil
+}
+
+// Cancel ends a consumer, if there is one with this tag. What it has not
+// acknowledged stays with the channel.
+func (ch *Channel) Cancel(tag string) error {
+	return ch.do(func() (bool, error) {
+		if c := ch.consumers[tag]; c != nil {
+			if c.queue == ch.replyQueue {
+				ch.replyQueue = nil
+			}
+			c.cancel()
+		}
+		return false, nil
+	})
+}
+
+// SetPrefetch limits the unacknowledged deliveries of each of the channel's
+// consumers, running ones too, or if shared, of all together. 0 is no limit.
+func (ch *Channel) SetPrefetch(count int, shared bool) error {
+	return ch.do(func() (bool, error) {
+		if shared {
+			ch.sharedPrefetch = count
+		} else {
+			ch.prefetch = count
+		}
+		ch.stalled = resumeAll(ch.stalled)
+		for _, c := range ch.consumers {
+			c.resume()
+		}
+		return false, nil
+	})
+}
+
+// loadTimeout is how long Get waits for a message to come from disk.
+const loadTimeout = 30 * time.Second
+
+// Get posts a queue's first message as a [Got] event, and reports whether there
+// was one.
+func (ch *Channel) Get(queueName string, noAck bool) (found bool, err error) {
+	for {
+		var retry <-chan struct{}
+		err := ch.do(func() (bool, error) {
+			q, err := ch.queue(queueName, auth.Read)
+			if err == nil {
+				found, retry, err = ch.get(q, noAck)
+			}
+			return false, err
+		})
+		if retry == nil {
+			return found, err
+		}
+		select {
+		case <-retry:
+		case <-time.After(loadTimeout):
+			return false, InternalError.Errorf("the disk did not answer within %v", loadTimeout)
+		}
+	}
+}
+
+// get returns a channel to wait for if it cannot tell yet.
+func (ch *Channel) get(q *queue, noAck bool) (found bool, retry <-chan struct{}, err error) {
+	if ch.unacked.open >= maxUnacked && !noAck {
+		return false, nil, PreconditionFailed.Errorf("the channel has %d unacknowledged messages: acknowledge some first", maxUnacked)
+	}
+	q.use()
+	q.headWatched = false
+	q.run()
+	l, head := q.head()
+	switch {
+	case l == nil:
+		return false, nil, nil
+	case l.Damage() != nil:
+		return false, nil, l.Damage()
+	case head == nil || q.expiry(head) <= ch.broker.now || q.overflows():
+		return false, q.nextRun(), nil
+	}
+	messages, _ := q.length()
+	ch.handOver(l, head, noAck, Event{Kind: Got, Remaining: uint32(messages - 1)})
+	q.stir()
+	return true, nil, nil
+}

@@ -1,0 +1,205 @@
+package broker
+
+import (
+	"bytes"
+	"strconv"
+
+	"postern/broker/auth"
+	"postern/message"
+)
+
+const (
+	headerCC  = "CC"
+	headerBCC = "BCC"
+)
+
+// A stagedStep is a publish or, if it has no message, an ack.
+type stagedStep struct {
+	parcel
+	tag      uint64
+	multiple bool
+}
+
+func (s *stagedStep) isAck() bool { return s.message.Wire() == nil }
+
+// A Receipt says what became of the messages of one Flush or Commit.
+type Receipt struct {
+	// Published counts the messages. Those that are not in Failures succeeded.
+	Published int
+	Failures  []Failure
+	// Commit, unless nil, must succeed before any of this is told to a client.
+	Commit *Commit
+}
+
+// A Failure is a message that did not reach every queue that it should have.
+type Failure struct {
+	Index      int // among the receipt's messages
+	Message    message.Message
+	Unroutable bool // it was mandatory, and reached no queue
+	Rejected   bool // a full queue refused it; others may have it
+}
+
+// CheckSize refuses a body that is too large, so that it need not be read.
+func (b *Broker) CheckSize(bodySize uint64) error {
+	if limit := b.config.MaxMessageSize; bodySize > uint64(limit) {
+		return PreconditionFailed.Errorf("message size %d is larger than configured max size %d", bodySize, limit)
+	}
+	return nil
+}
+
+// Publish checks and routes a message, and stages it for Flush.
+func (ch *Channel) Publish(m message.Message, mandatory bool) error {
+	var summary message.Summary
+	if err := m.Properties().Summarize(&summary); err != nil {
+		return FrameError.Errorf("the properties are %v", err)
+	}
+	if err := ch.broker.CheckSize(uint64(len(m.Body()))); err != nil {
+		return err
+	}
+	const needsChecking = message.HasHeaders | message.HasExpiration | message.HasUserID | message.HasReplyTo
+	if summary.Present&needsChecking != 0 {
+		var err error
+		if m, err = ch.admit(m, &summary); err != nil {
+			return err
+		}
+	}
+	route, err := ch.route(m, summary.Headers)
+	if err != nil {
+		return err
+	}
+	ch.staged = append(ch.staged, stagedStep{parcel: parcel{
+		message: m, route: route, priority: summary.Priority,
+		persistent: summary.DeliveryMode == message.Persistent, mandatory: mandatory,
+	}})
+	return nil
+}
+
+// admit checks the properties, and returns the message as consumers will see it.
+func (ch *Channel) admit(m message.Message, summary *message.Summary) (message.Message, error) {
+	if err := summary.Headers.Validate(); err != nil {
+		return m, FrameError.Errorf("the headers are %v", err)
+	}
+	if user := ch.connection.client.User; summary.Present&message.HasUserID != 0 && summary.UserID != user &&
+		!ch.connection.currentAccess().HasTag("impersonator") {
+		return m, PreconditionFailed.Errorf("user_id property set to '%s' but authenticated user was '%s'", summary.UserID, user)
+	}
+	if summary.Present&message.HasExpiration != 0 {
+		if complaint := checkExpiration(summary.Expiration); complaint != "" {
+			return m, PreconditionFailed.Errorf("invalid expiration '%s': %s", summary.Expiration, complaint)
+		}
+	}
+	for _, header := range [...]string{headerCC, headerBCC} {
+		keys, present := summary.Headers.Get(header)
+		if _, isArray := keys.([]any); present && !isArray {
+			return m, PreconditionFailed.Errorf("invalid message: {unacceptable_type_in_header,%q,%s}", header, typeName(keys))
+		}
+		if present && header == headerBCC {
+			d := draftOf(m)
+			d.Headers, d.annotations = d.Headers.Without(headerBCC), d.annotations.With(headerBCC, keys)
+			m = d.message()
+		}
+	}
+	if summary.ReplyTo == DirectReplyTo {
+		return ch.withReplyAddress(m)
+	}
+	return m, nil
+}
+
+func checkExpiration(text string) (complaint string) {
+	ttl, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return "no_integer"
+	}
+	return integerIn(0, maxTTL)(ttl)
+}
+
+// A cachedRoute spares a publisher that repeats itself all locks and lookups.
+type cachedRoute struct {
+	address          []byte
+	route            []destination
+	topology, access uint64 // the versions that it holds for
+}
+
+// route needs no transaction.
+func (ch *Channel) route(m message.Message, headers message.RawTable) ([]destination, error) {
+	v, cache := ch.vhost, &ch.lastRoute
+	topology, access := v.version.Load(), ch.broker.users.Version()
+	if cache.topology == topology && cache.access == access && bytes.Equal(cache.address, m.Address()) &&
+		len(appendExtraKeys(nil, headers, m.Annotations())) == 0 {
+		return cache.route, nil
+	}
+	r := v.exchangeResource(m.Exchange())
+	if err := ch.connection.permit(auth.Write, r); err != nil {
+		return nil, err
+	}
+	v.topology.RLock()
+	defer v.topology.RUnlock()
+	x := v.exchanges[r.name]
+	switch {
+	case x == nil:
+		return nil, r.notFound()
+	case x.Internal:
+		return nil, AccessRefused.Errorf("cannot publish to internal %v", r)
+	}
+	route := keep(ch.router.route(x, m, headers, false))
+	if x.topic {
+		// CC and BCC must be no way around a topic permission.
+		for _, key := range appendExtraKeys([]string{m.RoutingKey()}, headers, m.Annotations()) {
+			if err := ch.connection.permitTopic(auth.Write, x, key); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if ch.router.keyOnly {
+		*cache = cachedRoute{append(cache.address[:0], m.Address()...), route, topology, access}
+	}
+	return route, nil
+}
+
+// Flush carries out the staged publishes and acks, in order. An error is about
+// an ack, or says that the channel is closed; the receipt covers what came before.
+func (ch *Channel) Flush() (receipt Receipt, err error) {
+	if len(ch.staged) == 0 {
+		return receipt, nil
+	}
+	ch.broker.begin()
+	err = ch.Err()
+	var logged bool
+	for i := 0; i < len(ch.staged) && err == nil; i++ {
+		switch step := &ch.staged[i]; {
+		case step.isAck():
+			err = ch.settle(step.tag, step.multiple, acknowledge)
+		case ch.transaction != nil:
+			err = ch.holdPublish(step.parcel)
+		default:
+			logged = ch.broker.publish(&step.parcel, &receipt) || logged
+		}
+	}
+	receipt.Commit = ch.broker.endOrCommit(logged)
+	clear(ch.staged)
+	ch.staged = ch.staged[:0]
+	return receipt, err
+}
+
+// publish places a client's message and adds it to the receipt.
+func (b *Broker) publish(p *parcel, receipt *Receipt) (logged bool) {
+	result := b.place(p)
+	if unroutable := p.mandatory && !result.routed; unroutable || result.rejected {
+		receipt.Failures = append(receipt.Failures, Failure{receipt.Published, p.message, unroutable, result.rejected})
+	}
+	receipt.Published++
+	if result.limited {
+		b.runQueues() // A batch must fare as its messages would one by one.
+	}
+	return result.logged
+}
+
+// EnableConfirms notes that the client wants confirms, which rules transactions
+// out. Receipts are the same either way.
+func (ch *Channel) EnableConfirms() error {
+	if ch.transaction != nil {
+		return PreconditionFailed.Errorf("cannot switch from tx to confirm mode")
+	}
+	ch.confirming = true
+	return nil
+}

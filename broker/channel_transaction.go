@@ -1,0 +1,82 @@
+package broker
+
+// maxUncommitted is how many bytes of messages a connection's transactions hold.
+const maxUncommitted = 128 << 20
+
+var errNotTransactional = PreconditionFailed.Errorf("channel is not transactional")
+
+// A transaction holds a channel's publishes and verdicts until Commit.
+type transaction struct {
+	parcels    []parcel
+	bytes      int
+	deliveries []delivery
+	verdicts   []verdict // one for each delivery
+}
+
+// EnableTransactions makes publishes, acks and rejections wait for Commit.
+func (ch *Channel) EnableTransactions() error {
+	return ch.do(func() (bool, error) {
+		if ch.confirming {
+			return false, PreconditionFailed.Errorf("cannot switch from confirm to tx mode")
+		}
+		if ch.transaction == nil {
+			ch.transaction = &transaction{}
+		}
+		return false, nil
+	})
+}
+
+func (ch *Channel) holdPublish(p parcel) error {
+	size := len(p.message.Wire()) + eventOverhead*(1+len(p.route))
+	if limit := max(maxUncommitted, 2*ch.broker.config.MaxMessageSize); ch.connection.uncommittedBytes+size > limit {
+		return PreconditionFailed.Errorf("the connection's open transactions hold more than %d MiB: commit sooner", limit>>20)
+	}
+	ch.connection.uncommittedBytes += size
+	ch.transaction.bytes += size
+	ch.transaction.parcels = append(ch.transaction.parcels, p)
+	return nil
+}
+
+// Commit carries the transaction out, all or nothing across a crash, and
+// returns when it is durable.
+func (ch *Channel) Commit() (receipt Receipt, err error) {
+	err = ch.do(func() (durable bool, _ error) {
+		if ch.transaction == nil {
+			return false, errNotTransactional
+		}
+		t := ch.takeTransaction()
+		for i := range t.parcels {
+			durable = ch.broker.publish(&t.parcels[i], &receipt) || durable
+		}
+		for i := range t.deliveries {
+			durable = durable || t.deliveries[i].ref.Persistent
+			ch.carryOut(&t.deliveries[i], t.verdicts[i])
+		}
+		return durable, nil
+	})
+	return receipt, err
+}
+
+// Rollback drops the transaction's publishes, and leaves its deliveries unsettled.
+func (ch *Channel) Rollback() error {
+	return ch.do(func() (bool, error) {
+		if ch.transaction == nil {
+			return false, errNotTransactional
+		}
+		ch.rollBack()
+		return false, nil
+	})
+}
+
+func (ch *Channel) rollBack() {
+	if ch.transaction != nil {
+		ch.unacked.restore(ch.takeTransaction().deliveries)
+	}
+}
+
+func (ch *Channel) takeTransaction() transaction {
+	t := *ch.transaction
+	*ch.transaction = transaction{}
+	ch.connection.uncommittedBytes -= t.bytes
+	return t
+}

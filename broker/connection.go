@@ -1,0 +1,150 @@
+package broker
+
+import (
+	"cmp"
+	"sync/atomic"
+
+	"postern/broker/auth"
+)
+
+// A Client is somebody whom a front end has authenticated.
+type Client struct {
+	User     string
+	VHost    string
+	Protocol string
+	// Notify is called when the connection has events to [Connection.Receive].
+	// It must not block or call the broker. It may be nil for a client that only
+	// publishes.
+	Notify func()
+}
+
+// A Connection is a client's place in a vhost. It is safe for concurrent use.
+type Connection struct {
+	broker *Broker
+	vhost  *vhost
+	client Client
+	access atomic.Pointer[auth.Access]
+	err    atomic.Pointer[Error] // set inside a transaction
+
+	// The rest is guarded by the transaction.
+	usage            *usage
+	channels         map[*Channel]struct{}
+	exclusive        map[*queue]struct{}
+	mailbox          mailbox
+	uncommittedBytes int
+}
+
+// usage is what one user has open, for their limits.
+type usage struct{ connections, channels int }
+
+// Connect admits a client to its vhost.
+func (b *Broker) Connect(client Client) (*Connection, error) {
+	b.begin()
+	defer b.end()
+	if b.closed {
+		return nil, ErrShutdown
+	}
+	v, err := b.vhost(client.VHost)
+	if err != nil {
+		return nil, err
+	}
+	access := b.users.Access(client.User, v.name)
+	if !access.Exists() {
+		return nil, NotAllowed.Errorf("access to vhost '%s' refused for user '%s'", v.name, client.User)
+	}
+	if limit, ok := reached(v.spec.Limits, "max-connections", v.connections); ok {
+		return nil, NotAllowed.Errorf("access to vhost '%s' refused for user '%s': connection limit (%d) is reached",
+			v.name, client.User, limit).because(ErrLimit)
+	}
+	used := cmp.Or(b.usage[client.User], &usage{})
+	user, _ := b.users.User(client.User)
+	if limit, ok := reached(user.Limits, "max-connections", used.connections); ok {
+		return nil, NotAllowed.Errorf("connection refused for user '%s': user connection limit (%d) is reached",
+			client.User, limit).because(ErrLimit)
+	}
+	c := &Connection{
+		broker: b, vhost: v, client: client, usage: used,
+		channels: map[*Channel]struct{}{}, exclusive: map[*queue]struct{}{},
+	}
+	c.access.Store(access)
+	c.mailbox.onEvents = client.Notify
+	b.connections[c], b.usage[client.User] = struct{}{}, used
+	used.connections++
+	v.connections++
+	return c, nil
+}
+
+// Err returns nil while the connection is open, and then why it ended.
+func (c *Connection) Err() error {
+	if err := c.err.Load(); err != nil {
+		return err
+	}
+	return nil
+}
+
+// Close closes the channels and deletes the exclusive queues. It reports whether
+// the connection was open; if the broker closed it first, there is an event.
+func (c *Connection) Close() (wasOpen bool) {
+	c.broker.begin()
+	defer c.broker.end()
+	return c.close(errConnectionClosed)
+}
+
+// Evict closes the connection from the broker's side, with an event.
+func (c *Connection) Evict(reason *Error) {
+	c.broker.begin()
+	defer c.broker.end()
+	c.evict(reason)
+}
+
+func (c *Connection) evict(reason *Error) {
+	if c.close(reason) {
+		c.post(Event{Kind: ConnectionClosed})
+	}
+}
+
+func (c *Connection) close(reason *Error) (wasOpen bool) {
+	if !c.err.CompareAndSwap(nil, reason) {
+		return false
+	}
+	for ch := range c.channels {
+		ch.close(reason)
+	}
+	for q := range c.exclusive {
+		q.delete()
+	}
+	delete(c.broker.connections, c)
+	c.vhost.connections--
+	if c.usage.connections--; c.usage.connections == 0 {
+		delete(c.broker.usage, c.client.User)
+	}
+	return true
+}
+
+// currentAccess needs no transaction.
+func (c *Connection) currentAccess() *auth.Access {
+	access := c.access.Load()
+	if access.Version() != c.broker.users.Version() {
+		access = c.broker.users.Access(c.client.User, c.vhost.name)
+		c.access.Store(access)
+	}
+	return access
+}
+
+// permit needs no transaction.
+func (c *Connection) permit(action auth.Action, r resource) error {
+	if r.name == "" && r.kind == "exchange" {
+		r.name = "amq.default"
+	}
+	if c.currentAccess().Allows(action, r.name) {
+		return nil
+	}
+	return AccessRefused.Errorf("%v access to %v refused for user '%s'", action, r, c.client.User)
+}
+
+func (c *Connection) permitTopic(action auth.Action, x *exchange, key string) error {
+	if !x.topic || c.currentAccess().AllowsTopic(action, x.Name, key, auth.Variables{}) {
+		return nil
+	}
+	return AccessRefused.Errorf("%v access to topic '%s' in %v refused for user '%s'", action, key, x.resource(), c.client.User)
+}

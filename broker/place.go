@@ -1,0 +1,75 @@
+package broker
+
+import (
+	"postern/message"
+)
+
+// A parcel is a message with what it takes to put it in queues.
+type parcel struct {
+	message    message.Message
+	route      []destination
+	priority   uint8
+	persistent bool
+	mandatory  bool
+}
+
+// A placement is what became of a parcel.
+type placement struct {
+	routed   bool // a queue took it or refused it, or it waits to be routed
+	rejected bool // a full queue refused it
+	logged   bool // it is safe only after the next commit
+	limited  bool // a queue's length depends on what it delivers meanwhile
+}
+
+// place puts a message in the queues on its route, logging its body once.
+func (b *Broker) place(p *parcel) (result placement) {
+	const transient, persistent = 0, 1
+	lanes := &b.lanes
+	var refusedBy []*queue
+	for _, to := range p.route {
+		q := to.queue
+		if q == nil {
+			result.routed = true
+			result.logged = to.exchange.delay(p) || result.logged
+			continue
+		}
+		if q.deleted {
+			continue
+		}
+		result.routed = true
+		if q.rules.limited {
+			if result.limited = true; q.refuses(p) {
+				refusedBy = append(refusedBy, q)
+				continue
+			}
+		}
+		if lane := q.accept(p.priority); p.persistent || q.quorum {
+			lanes[persistent] = append(lanes[persistent], lane)
+		} else {
+			lanes[transient] = append(lanes[transient], lane)
+		}
+	}
+	for mode := range lanes {
+		if len(lanes[mode]) > 0 {
+			result.logged = b.store.Enqueue(p.message, b.now, mode == persistent, lanes[mode]...) || result.logged
+			lanes[mode] = lanes[mode][:0]
+		}
+	}
+	for _, q := range refusedBy {
+		if result.rejected = true; q.rules.overflow == rejectPublishDLX {
+			q.deadLetter(p.message, p.persistent, diedOfLength)
+		}
+	}
+	return result
+}
+
+// parcelFor routes a message that the broker itself sends on.
+func (b *Broker) parcelFor(x *exchange, m message.Message, persistent, due bool) parcel {
+	summary := summarize(m)
+	return parcel{
+		message:    m,
+		route:      keep(b.router.route(x, m, summary.Headers, due)),
+		priority:   summary.Priority,
+		persistent: persistent || summary.DeliveryMode == message.Persistent,
+	}
+}

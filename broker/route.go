@@ -1,0 +1,118 @@
+package broker
+
+import (
+	"slices"
+
+	"postern/broker/routing"
+	"postern/message"
+)
+
+// A router follows a message from an exchange to its queues. It holds only
+// scratch space, so whoever routes has their own. It needs the vhost's topology
+// lock or the transaction.
+type router struct {
+	keys    []string
+	matches []*routing.Binding[destination]
+	visit   []*exchange
+	found   []destination
+	seen    map[destination]struct{}
+
+	// keyOnly says that the last route depended on the routing key alone.
+	keyOnly bool
+}
+
+// route returns the queues that m reaches from start, and the delayed-message
+// exchanges in which it must wait. If it is due, start does not delay it again.
+// The result is good until the next call.
+func (r *router) route(start *exchange, m message.Message, headers message.RawTable, due bool) []destination {
+	r.keys = appendExtraKeys(append(r.keys[:0], m.RoutingKey()), headers, m.Annotations())
+	r.visit, r.found, r.keyOnly = append(r.visit[:0], start), r.found[:0], len(r.keys) == 1
+	clear(r.seen)
+	for i := 0; i < len(r.visit); i++ {
+		x := r.visit[i]
+		if x.Kind == DelayedExchange && (i > 0 || !due) {
+			if r.keyOnly = false; delayOf(headers) > 0 {
+				r.found = append(r.found, destination{exchange: x})
+				continue
+			}
+		}
+		if !r.follow(x, m) && x.alternate.set {
+			r.reach(destination{exchange: x.vhost.exchanges[x.alternate.value]})
+		}
+	}
+	clear(r.keys) // They would keep the message in memory.
+	return r.found
+}
+
+// follow reports whether any of the exchange's bindings matched.
+func (r *router) follow(x *exchange, m message.Message) (matched bool) {
+	if x.Name == "" {
+		for _, key := range r.keys {
+			if q := x.vhost.queues[key]; q != nil {
+				r.reach(destination{queue: q})
+			}
+		}
+		return true
+	}
+	r.keyOnly = r.keyOnly && x.router.KeyOnly()
+	r.matches = r.matches[:0]
+	for _, key := range r.keys {
+		r.matches = x.router.Match(r.matches, key, m.Properties())
+	}
+	for _, b := range r.matches {
+		r.reach(b.Destination)
+	}
+	return len(r.matches) > 0
+}
+
+// reach notes a destination once, however many paths and cycles lead to it.
+func (r *router) reach(d destination) {
+	switch {
+	case d == destination{} || r.reachedBefore(d):
+	case d.queue != nil:
+		r.found = append(r.found, d)
+	default:
+		r.visit = append(r.visit, d.exchange)
+	}
+}
+
+func (r *router) reachedBefore(d destination) bool {
+	const quickerThanMap = 32
+	if slices.Contains(r.found[:min(len(r.found), quickerThanMap)], d) ||
+		d.exchange != nil && slices.Contains(r.visit[:min(len(r.visit), quickerThanMap)], d.exchange) {
+		return true
+	}
+	if len(r.found) < quickerThanMap && len(r.visit) < quickerThanMap {
+		return false
+	}
+	if r.seen == nil {
+		r.seen = map[destination]struct{}{}
+	}
+	before := len(r.seen)
+	r.seen[d] = struct{}{}
+	return len(r.seen) == before
+}
+
+// appendExtraKeys appends the routing keys in CC, and in BCC, which moved to the
+// annotations when the message was published.
+func appendExtraKeys(keys []string, headers, annotations message.RawTable) []string {
+	if len(headers) == 0 && len(annotations) == 0 {
+		return keys
+	}
+	cc, _ := headers.Get(headerCC)
+	bcc, _ := annotations.Get(headerBCC)
+	for _, key := range slices.Concat(as[[]any](cc), as[[]any](bcc)) {
+		if key, ok := key.(string); ok {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// keep returns a route that outlasts the router's scratch space.
+func keep(route []destination) []destination {
+	if len(route) == 1 && route[0].queue != nil {
+		return route[0].queue.route[:]
+	}
+	return append([]destination(nil), route...)
+}

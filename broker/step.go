@@ -1,0 +1,117 @@
+package broker
+
+import (
+	"time"
+
+	"postern/broker/store"
+)
+
+// A Commit stands for changes that are on their way to disk.
+type Commit = store.Commit
+
+func (b *Broker) begin() {
+	now := time.Now().UnixMilli()
+	b.store.Begin()
+	b.now = now
+}
+
+// end leaves the transaction's changes to the next commit.
+func (b *Broker) end() {
+	b.finish()
+	b.store.End()
+}
+
+// commit is end for changes that somebody waits for.
+func (b *Broker) commit() *Commit {
+	b.finish()
+	return b.store.Commit()
+}
+
+// endOrCommit is commit if the transaction did something durable, and otherwise end.
+func (b *Broker) endOrCommit(durable bool) *Commit {
+	if durable {
+		return b.commit()
+	}
+	b.end()
+	return nil
+}
+
+// finish does once what the transaction's many operations have called for.
+func (b *Broker) finish() {
+	b.runQueues()
+	for i, c := range b.mailed {
+		c.mailbox.notify()
+		b.mailed[i] = nil
+	}
+	b.mailed = b.mailed[:0]
+}
+
+// runQueues goes on until no queue has stirred another.
+func (b *Broker) runQueues() {
+	for i := 0; i < len(b.stirred); i++ {
+		q := b.stirred[i]
+		b.stirred[i], q.stirred = nil, false
+		q.run()
+	}
+	b.stirred = b.stirred[:0]
+}
+
+// change runs apply in a transaction of its own and waits until it is durable.
+func (b *Broker) change(apply func() error) error {
+	b.begin()
+	if b.closed {
+		b.end()
+		return ErrShutdown
+	}
+	err := apply()
+	if synced := b.endOrCommit(err == nil).Wait(); synced != nil {
+		return synced
+	}
+	return err
+}
+
+// background returns a function that runs work in a transaction of its own.
+func (b *Broker) background(work func()) func() {
+	return func() {
+		b.begin()
+		defer b.end()
+		if !b.closed {
+			work()
+		}
+	}
+}
+
+// A reminder calls a function inside a transaction. It may call it early, so
+// the function looks at the time and asks again.
+type reminder struct {
+	timer *time.Timer
+	at    int64 // 0 when it is not set
+}
+
+// remindee is an interface, not a function, so that asking costs no allocation.
+type remindee interface{ remind() }
+
+// remindBy has who reminded no later than at, in Unix milliseconds.
+func (b *Broker) remindBy(r *reminder, at int64, who remindee) {
+	if r.at != 0 && r.at <= at {
+		return
+	}
+	// Timers ignore changes to the wall clock; waking now and then catches them.
+	wait := min(at-b.now, time.Minute.Milliseconds())
+	r.at = b.now + wait
+	if r.timer != nil {
+		r.timer.Reset(time.Duration(wait) * time.Millisecond)
+		return
+	}
+	r.timer = time.AfterFunc(time.Duration(wait)*time.Millisecond, b.background(func() {
+		r.at = 0
+		who.remind()
+	}))
+}
+
+func (r *reminder) cancel() {
+	if r.timer != nil {
+		r.timer.Stop()
+	}
+	r.at = 0
+}
