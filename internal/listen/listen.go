@@ -2,9 +2,8 @@
 // where an address asks for them, and says who is at the other end of a
 // connection. It speaks no application protocol.
 //
-// Accept never reads. A TLS handshake or a PROXY header is read at the first
-// use of the connection, so set a deadline before that, and make even the first
-// call of RemoteAddr outside the accept loop.
+// A slow peer never holds up Accept. A TLS handshake happens at the first use of
+// the connection, so set a deadline before that.
 package listen
 
 import (
@@ -39,8 +38,8 @@ type Listener struct {
 	Address Address
 }
 
-// Local reports whether only this machine can connect.
-func (l Listener) Local() bool { return isLocalAddress(l.Addr()) }
+// Local reports whether only this machine can connect, directly or not.
+func (l Listener) Local() bool { return !l.Address.Proxy && isLocalAddress(l.Addr()) }
 
 // Open listens on an address. The host "localhost" gives two listeners:
 // 127.0.0.1 and, if the machine has it, [::1].

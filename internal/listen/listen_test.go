@@ -228,24 +228,26 @@ func TestProxyProtocol(t *testing.T) {
 	for _, scheme := range []string{"proxy", "proxy+tls"} {
 		l := must(open(t, scheme+"://127.0.0.1:0", options))[0]
 
-		dial(t, l) // a silent client holds nobody up
-		silent := must(l.Accept())
-		if IsLocal(silent) {
-			t.Error("a proxy is local")
-		}
-		silent.Close()
-
+		silent := dial(t, l) // holds nobody up
 		client := dial(t, l)
 		must(io.WriteString(client, header))
 		if l.Address.TLS {
 			client = tls.Client(client, &tls.Config{RootCAs: server.Pool, ServerName: "localhost"})
 		}
-		if conn := must(greet(t, l, client)); conn.RemoteAddr().String() != "127.0.0.9:1234" || IsLocal(conn) {
+		if conn := must(greet(t, l, client)); conn.RemoteAddr().String() != "127.0.0.9:1234" || IsLocal(conn) || l.Local() {
 			t.Errorf("%s: peer %s, local %t", scheme, conn.RemoteAddr(), IsLocal(conn))
 		}
 
-		_, err := greet(t, l, dial(t, l))
-		wantError(t, err, "signature not present")
+		headless := dial(t, l)
+		must(io.WriteString(headless, "GET / HTTP/1.0\r\n\r\n"))
+		_, err := headless.Read(make([]byte, 1))
+		wantError(t, err, "EOF")
+
+		l.Close()
+		_, err = silent.Read(make([]byte, 1))
+		wantError(t, err, "EOF")
+		_, err = l.Accept()
+		wantError(t, err, "closed")
 	}
 
 	l := must(open(t, "proxy://127.0.0.1:0", Options{TrustedProxies: must(ParseProxies([]string{"192.0.2.1"}))}))[0]
