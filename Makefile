@@ -1,0 +1,39 @@
+FUZZTIME ?= 10s
+
+# Scripts that are tests or their data are not type-checked.
+sources = $(shell git ls-files $(1) ':!:test/' ':!:*/testdata/*')
+
+.PHONY: build test test-race test-integration lint fuzz bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/postern ./cmd/postern
+
+# Needs only Go.
+test:
+	go test ./...
+
+test-race:
+	go test -race ./...
+
+# Needs the packages that .ci/run installs, and RabbitMQ: either
+# "scripts/rabbitmq-peer start 1", or one named by POSTERN_TEST_RABBITMQ.
+test-integration:
+	go test -count=1 -tags integration ./...
+
+lint:
+	gofmt -l . | { ! grep .; }
+	go mod tidy -diff
+	go vet -tags integration ./...
+	golangci-lint run
+	git grep -lE '^#!.*[/ ](ba)?sh$$' -- ':!:*.md' | xargs shellcheck
+	for file in $(call sources,'*.php'); do php -l $$file || exit; done
+	for file in $(call sources,'*.py'); do mypy --strict $$file || exit; done
+
+# Go fuzzes one target at a time.
+fuzz:
+	git grep -oE '^func Fuzz\w+' -- '*_test.go' | sed 's/:func / /' | while read -r file target; do \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname $$file)" || exit; \
+	done
+
+bench:
+	go run ./loadtest/compare $(ARGS)
