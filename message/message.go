@@ -133,7 +133,8 @@ func (b *Builder) Start(address []byte, properties RawProperties, bodySize int) 
 	wire := make([]byte, 0, len(address)+8+len(properties)+min(bodySize, trustedBodySize))
 	wire = append(wire, address...)
 	wire = appendLong(wire, properties)
-	b.wire, b.missing = append(wire, 0, 0, 0, 0), bodySize
+	wire = append(wire, 0, 0, 0, 0) // no annotations
+	b.wire, b.missing = wire, bodySize
 }
 
 // Missing returns how many bytes of the body are still to come.

@@ -48,8 +48,8 @@ func TestMessageWithoutPropertiesIsStillValidAMQP(t *testing.T) {
 func TestAppendingToAPartLeavesTheMessageAlone(t *testing.T) {
 	m := New(sample)
 	for _, part := range [][]byte{m.Address(), m.Properties(), m.Annotations()} {
-		if grown := append(part, '!'); string(m.Wire()) != sampleWire {
-			t.Fatalf("%q changed the message to %q", grown, m.Wire())
+		if part = append(part, '!'); string(m.Wire()) != sampleWire {
+			t.Fatalf("%q changed the message to %q", part, m.Wire())
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"postern/message"
 )
 
-// A script plays the server's side to amqp091-go, whose codec is independent of ours.
+// A script plays one side of a connection to a peer whose codec is not ours.
 type script struct {
 	*testing.T
 	conn   net.Conn
@@ -20,7 +20,13 @@ type script struct {
 
 func (s script) send(channel uint16, methods ...Method) {
 	for _, m := range methods {
-		if _, err := s.conn.Write(AppendMethod(nil, channel, m)); err != nil {
+		s.write(AppendMethod(nil, channel, m))
+	}
+}
+
+func (s script) write(pieces ...[]byte) {
+	for _, piece := range pieces {
+		if _, err := s.conn.Write(piece); err != nil {
 			s.Fatal(err)
 		}
 	}
@@ -158,8 +164,7 @@ func (s script) messages(ch *amqp.Channel) {
 	returns := ch.NotifyReturn(make(chan amqp.Return, 1))
 	out := AppendDeliver(nil, 1, "c", 9, true, m, 8192)
 	out = AppendMethod(out, 1, &BasicReturn{ReplyCode: 312, ReplyText: "NO_ROUTE", Exchange: "x", RoutingKey: "k"})
-	_, err := s.conn.Write(AppendContent(out, 1, m, 8192))
-	s.equal(err, nil)
+	s.write(AppendContent(out, 1, m, 8192))
 	s.equal(<-deliveries, amqp.Delivery{Acknowledger: ch, ConsumerTag: "c", DeliveryTag: 9, Redelivered: true, Exchange: "x", RoutingKey: "k", DeliveryMode: 2, Body: m.Body()})
 	s.equal(<-returns, amqp.Return{ReplyCode: 312, ReplyText: "NO_ROUTE", Exchange: "x", RoutingKey: "k", DeliveryMode: 2, Body: m.Body()})
 

@@ -28,7 +28,7 @@ func TestDeliveryAgreesWithTheGeneralCodec(t *testing.T) {
 		for pieces := bytes.NewBuffer(body); pieces.Len() > 0; {
 			want = append(want, encodeFrames(Frame{FrameBody, 513, pieces.Next(room)})...)
 		}
-		used := append(bytes.Repeat([]byte{0xFF}, 1000)[:0], "before"...)
+		used := bytes.Repeat([]byte("before"), 200)[:len("before")]
 		got := AppendDeliver(used, 513, deliver.ConsumerTag, deliver.DeliveryTag, deliver.Redelivered, m, MinFrameMax)
 		if !bytes.Equal(got, want) {
 			t.Fatalf("got  %x\nwant %x", got, want)
