@@ -36,7 +36,7 @@ func (w Churn) Run(ctx context.Context, o Options) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		defer c.close() //nolint:errcheck // The result stands however the goodbye goes.
+		defer c.close()
 		if err := c.callAll(setup...); err != nil {
 			return Result{}, err
 		}

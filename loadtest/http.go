@@ -169,12 +169,9 @@ func readAnswer(r *bufio.Reader) (closing bool, _ error) {
 	if _, err := r.Peek(1); err != nil {
 		return false, fmt.Errorf("awaiting an answer: %w", err)
 	}
-	// The usual answer is a 204 that arrives whole, and needs no parser.
-	buffered, _ := r.Peek(r.Buffered())
-	if bytes.HasPrefix(buffered, []byte("HTTP/1.1 204 ")) && bytes.HasSuffix(buffered, []byte("\r\n\r\n")) {
-		closing = bytes.Contains(buffered, []byte("\nConnection: close\r"))
+	if buffered, _ := r.Peek(r.Buffered()); isPlain204(buffered) {
 		_, err := r.Discard(len(buffered))
-		return closing, err
+		return false, err
 	}
 	response, err := http.ReadResponse(r, nil)
 	if err != nil {
@@ -188,4 +185,11 @@ func readAnswer(r *bufio.Reader) (closing bool, _ error) {
 	}
 	_, err = io.Copy(io.Discard, response.Body)
 	return response.Close, err
+}
+
+// isPlain204 spots the usual answer, which needs no parser: a whole 204 with no
+// header that could be Connection.
+func isPlain204(answer []byte) bool {
+	return bytes.HasPrefix(answer, []byte("HTTP/1.1 204 ")) && bytes.HasSuffix(answer, []byte("\r\n\r\n")) &&
+		!bytes.Contains(answer, []byte("\nC")) && !bytes.Contains(answer, []byte("\nc"))
 }

@@ -37,7 +37,7 @@ With --amqp, the run posts to a queue of its own and accounts for every message.
 Otherwise it posts to the URL's path, counts the answers, and leaves the messages.`,
 		Example: `  postern bench http http://localhost:8000 --amqp amqp://localhost
   postern bench http 'http://user:password@localhost:8000/-/-/jobs?declare=true' --rate 5000`,
-		Args: cobra.ExactArgs(1),
+		Args: arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			options.HTTP = args[0]
 			if options.AMQP == "" {
@@ -66,7 +66,7 @@ func newBenchAMQPCommand() *cobra.Command {
 		Short: "Publish and consume over AMQP 0-9-1",
 		Example: `  postern bench amqp amqp://localhost
   postern bench amqp amqp://localhost --size 16 --persistent=false --unconfirmed 0 --auto-ack`,
-		Args: cobra.ExactArgs(1),
+		Args: arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			options.AMQP = args[0]
 			return runBench(command, workload, options)
@@ -91,7 +91,7 @@ func newBenchChurnCommand() *cobra.Command {
 		Use:     "churn URL",
 		Short:   "Make and remove AMQP connections, channels, queues or bindings",
 		Example: "  postern bench churn amqp://localhost --of queue",
-		Args:    cobra.ExactArgs(1),
+		Args:    arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			options.AMQP = args[0]
 			return runBench(command, workload, options)
@@ -121,7 +121,9 @@ func addBenchMessageFlags(flags *pflag.FlagSet, messages *loadtest.Messages, que
 
 func runBench(command *cobra.Command, workload loadtest.Workload, options loadtest.Options) error {
 	options.Progress = loadtest.PrintProgress(command.ErrOrStderr())
-	result, err := workload.Run(command.Context(), options)
+	ctx, stop := untilSignal(command.Context())
+	defer stop()
+	result, err := workload.Run(ctx, options)
 	if err != nil {
 		return err
 	}
