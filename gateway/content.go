@@ -137,10 +137,15 @@ func (d *draft) readMultipart(request *Request, content []byte) *Problem {
 		return errEncodedForm
 	}
 	_, parameters, _ := mime.ParseMediaType(request.ContentType)
-	if parameters["boundary"] == "" {
-		return malformed("the Content-Type multipart/form-data has no boundary; let the client set that header")
+	boundary := parameters["boundary"]
+	if boundary == "" {
+		return malformed("the Content-Type multipart/form-data has no boundary; let the client set that header, and add no other")
 	}
-	parts := multipart.NewReader(bytes.NewReader(content), parameters["boundary"])
+	// The library takes a form that ends inside a part's headers for a whole one.
+	if bytes.LastIndex(content, []byte("--"+boundary+"--")) < 0 {
+		return malformed("the multipart form has no closing boundary; check that it is whole, and that its boundary matches the Content-Type")
+	}
+	parts := multipart.NewReader(bytes.NewReader(content), boundary)
 	// A value is never longer than the content that the reader has already
 	// copied out, so the values can take the content's place.
 	values := content[:0]

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"postern/message"
@@ -54,8 +55,9 @@ func (d *draft) finish(request *Request, now time.Time) *Problem {
 		return bodyTooLarge(d.options)
 	case d.declare && d.exchange != "":
 		return malformed("declare works only on the default exchange, not on %q; publish to /{vhost}/-/{queue}, or leave it out", d.exchange)
-	case d.declare && d.routingKey == "":
-		return malformed("declare needs a routing key to name the queue; publish to /{vhost}/-/{queue}")
+	case d.declare && (d.routingKey == "" || strings.ContainsAny(d.routingKey, "\r\n")):
+		// A broker would make up a name, or drop the line break, and the key would miss the queue.
+		return malformed("declare needs a routing key, with no line break, to name the queue; publish to /{vhost}/-/{queue}")
 	}
 	p := &d.properties
 	if p.MessageID == "" {

@@ -9,6 +9,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"postern/message"
@@ -22,7 +23,7 @@ var (
 	ErrNoVHost    = errors.New("no such vhost")
 	ErrNoExchange = errors.New("no such exchange")
 	ErrInvalid    = errors.New("refused by the broker")
-	ErrUnroutable = errors.New("reached no queue")
+	ErrUnroutable = errors.New("unroutable")
 
 	// ErrUnavailable means that nothing was sent, and a later try may succeed.
 	ErrUnavailable = errors.New("unavailable")
@@ -31,6 +32,14 @@ var (
 	// ErrNacked means that a queue turned the message down. Others may have it.
 	ErrNacked = errors.New("nacked")
 )
+
+// Unroutable returns the [ErrUnroutable] of a mandatory message that came back.
+func Unroutable(m message.Message) error {
+	if m.Exchange() == "" {
+		return fmt.Errorf("%w: there is no queue named %q", ErrUnroutable, m.RoutingKey())
+	}
+	return fmt.Errorf("%w: no binding of the exchange %q matches the message, whose key is %q", ErrUnroutable, m.Exchange(), m.RoutingKey())
+}
 
 // A Login is what a caller presents.
 type Login struct {

@@ -1,0 +1,343 @@
+openapi: 3.0.3
+info:
+  title: Postern gateway
+  version: "1"
+  description: |
+    POST a message, and the answer says what became of it. Any other method on
+    these paths gets 405, and any other path 404, each as a problem document.
+paths:
+  /{vhost}/{exchange}/{routingKey}:
+    parameters:
+      - $ref: "#/components/parameters/vhost"
+      - $ref: "#/components/parameters/exchange"
+      - name: routingKey
+        in: path
+        required: true
+        description: The rest of the path, slashes included. At most 255 bytes.
+        schema: { type: string, maxLength: 255 }
+        example: jobs
+    post: &publish
+      operationId: publish
+      summary: Publish one message
+      description: |
+        The path is split first, and each part is then decoded once; `+` is
+        literal. Each property and option is a query parameter or a form field,
+        but not both. In their names `-` may stand for `_`, and an empty value is
+        the same as none. An unknown or repeated one gets 400. A string header may
+        also be given as `headers[name]=value` or `headers.name=value`.
+      security: [{ basic: [] }]
+      parameters:
+        - { name: app_id, in: query, schema: &shortString { type: string, maxLength: 255 } }
+        - { name: content_encoding, in: query, schema: *shortString }
+        - { name: content_type, in: query, schema: *shortString }
+        - { name: correlation_id, in: query, schema: *shortString }
+        - { name: reply_to, in: query, schema: *shortString }
+        - { name: type, in: query, schema: *shortString }
+        - name: user_id
+          in: query
+          description: Must be the user who logged in, unless that user is an impersonator.
+          schema: *shortString
+        - { name: priority, in: query, schema: &priority { type: integer, minimum: 0, maximum: 255 } }
+        - name: delivery_mode
+          in: query
+          description: 1 is transient, and 2 persistent.
+          schema: &deliveryMode { type: integer, enum: [1, 2], default: 2 }
+        - { name: message_id, in: query, description: By default a new version 7 UUID., schema: *shortString }
+        - name: timestamp
+          in: query
+          description: Unix seconds or an RFC 3339 time. By default, now.
+          schema: &text { type: string }
+        - name: expiration
+          in: query
+          description: Milliseconds, or a duration such as `30s`. At most ten years.
+          schema: *text
+        - { name: expire, in: query, description: Another name for `expiration`., schema: *text }
+        - name: headers
+          in: query
+          description: A JSON object, whose types are kept. `[]` is an empty one.
+          schema: *text
+        - { name: routing_key, in: query, description: "The key, when the path has none.", schema: *shortString }
+        - name: mandatory
+          in: query
+          description: Whether reaching no queue is an error. True unless the server is set otherwise.
+          schema: &boolean { type: string, pattern: "^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|1|0)?$" }
+        - name: declare
+          in: query
+          description: On the default exchange, first create a durable queue named by the key, if there is none.
+          schema: *boolean
+        - name: raw
+          in: query
+          description: Publish the content as sent, whatever its type, and even if it is empty.
+          schema: *boolean
+        - { name: traceparent, in: header, description: Becomes a message header., schema: *text }
+        - { name: tracestate, in: header, description: Becomes a message header., schema: *text }
+      requestBody:
+        description: At most 16 MiB of message, unless the server is set otherwise.
+        content:
+          "*/*":
+            schema:
+              type: string
+              format: binary
+              description: The message. `Content-Type` and `Content-Encoding` become its properties.
+          application/x-www-form-urlencoded:
+            schema:
+              description: A form. A JSON object or array, or content with no `=`, is the message itself.
+              type: object
+              required: [body]
+              properties: &form
+                body: { type: string, format: binary }
+                app_id: *shortString
+                content_encoding: *shortString
+                content_type: *shortString
+                correlation_id: *shortString
+                reply_to: *shortString
+                type: *shortString
+                user_id: *shortString
+                priority: *priority
+                delivery_mode: *deliveryMode
+                message_id: *shortString
+                timestamp: *text
+                expiration: *text
+                expire: *text
+                headers: *text
+                routing_key: *shortString
+                mandatory: *boolean
+                declare: *boolean
+          multipart/form-data:
+            schema:
+              description: A form. The type of the `body` part is the default `content_type`.
+              type: object
+              required: [body]
+              properties: *form
+      responses:
+        "204":
+          description: The broker confirmed the message. If it is persistent and its queue durable, it is on disk.
+          headers:
+            Postern-Message-Id:
+              required: true
+              description: The message id, with any byte that is not printable ASCII percent-encoded.
+              schema: { type: string }
+        "400": { $ref: "#/components/responses/Malformed" }
+        "401": { $ref: "#/components/responses/BadLogin" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "405": { $ref: "#/components/responses/WrongMethod" }
+        "408": { $ref: "#/components/responses/Stalled" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "422": { $ref: "#/components/responses/Unroutable" }
+        "429": { $ref: "#/components/responses/Throttled" }
+        "501": { $ref: "#/components/responses/Unsupported" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        "504": { $ref: "#/components/responses/Unconfirmed" }
+        "507": { $ref: "#/components/responses/Nacked" }
+    put: { <<: *publish, operationId: publishByPut }
+  /{vhost}/{exchange}:
+    description: The same, with the key empty or in `routing_key`.
+    parameters:
+      - $ref: "#/components/parameters/vhost"
+      - $ref: "#/components/parameters/exchange"
+    post: { <<: *publish, operationId: publishWithoutKey }
+    put: { <<: *publish, operationId: publishWithoutKeyByPut }
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Whether the process is alive
+      responses:
+        "200": { $ref: "#/components/responses/OK" }
+        "405": { $ref: "#/components/responses/WrongMethod" }
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Whether a publish could succeed now
+      responses:
+        "200": { $ref: "#/components/responses/OK" }
+        "405": { $ref: "#/components/responses/WrongMethod" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /openapi.yaml:
+    get:
+      operationId: getDescription
+      summary: This document
+      responses:
+        "200":
+          description: This document.
+          content:
+            application/yaml: { schema: { type: object } }
+        "405": { $ref: "#/components/responses/WrongMethod" }
+  /stats:
+    get:
+      operationId: getStats
+      summary: Counters in statelessd's shape, for local clients only
+      responses:
+        "200":
+          description: The counters since the process started.
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Stats" } }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "405": { $ref: "#/components/responses/WrongMethod" }
+components:
+  securitySchemes:
+    basic: { type: http, scheme: basic, description: A user of the broker. }
+  parameters:
+    vhost:
+      name: vhost
+      in: path
+      required: true
+      description: The vhost `/` is `-` or `%2F`.
+      schema: *shortString
+      example: "-"
+    exchange:
+      name: exchange
+      in: path
+      required: true
+      description: The default exchange is `-`, `amq.default` or empty.
+      schema: *shortString
+      example: "-"
+  headers:
+    Postern-Error:
+      required: true
+      description: The problem's detail, with any byte that is not printable ASCII percent-encoded.
+      schema: { type: string, minLength: 1 }
+  responses:
+    OK:
+      description: Yes.
+      content:
+        text/plain: { schema: { type: string } }
+    Malformed:
+      description: The request is malformed or ambiguous. Not published.
+      headers: &problemHeaders
+        Postern-Error: { $ref: "#/components/headers/Postern-Error" }
+      content: &problem
+        application/problem+json: { schema: { $ref: "#/components/schemas/Problem" } }
+    BadLogin:
+      description: No login, or a wrong one. Not published.
+      headers:
+        <<: *problemHeaders
+        WWW-Authenticate: { required: true, schema: { type: string, pattern: "^Basic " } }
+      content: *problem
+    Forbidden:
+      description: No permission, a page of another site, or a client that is not local. Not published.
+      headers: *problemHeaders
+      content: *problem
+    NotFound:
+      description: No such vhost or exchange. Not published.
+      headers: *problemHeaders
+      content: *problem
+    WrongMethod:
+      description: The answer to a method that this path does not take.
+      headers:
+        <<: *problemHeaders
+        Allow: { required: true, schema: { type: string } }
+      content: *problem
+    Stalled:
+      description: The upload stalled. Not published; retry.
+      headers: *problemHeaders
+      content: *problem
+    TooLarge:
+      description: The body or the properties are over their limit. Not published.
+      headers: *problemHeaders
+      content: *problem
+    Unroutable:
+      description: The message reached no queue. Not published.
+      headers: *problemHeaders
+      content: *problem
+    Throttled:
+      description: Too many logins have failed, and this one was not checked. Not published; retry.
+      headers: &retryHeaders
+        <<: *problemHeaders
+        Retry-After: { required: true, description: Seconds., schema: { type: integer, minimum: 1 } }
+      content: *problem
+    Unsupported:
+      description: "`delay`, `reply`, `batch` and `Idempotency-Key` are not supported. Not published."
+      headers: *problemHeaders
+      content: *problem
+    Unavailable:
+      description: The broker is down, blocked or overloaded. Not published; retry.
+      headers: *retryHeaders
+      content: *problem
+    Unconfirmed:
+      description: Sent, but not confirmed in time. It may have been published.
+      headers: *problemHeaders
+      content: *problem
+    Nacked:
+      description: A queue turned the message down, as a full one does. Other queues may have it.
+      headers: *problemHeaders
+      content: *problem
+  schemas:
+    Problem:
+      description: An RFC 9457 problem.
+      type: object
+      required: [type, title, status, detail, outcome]
+      additionalProperties: false
+      properties:
+        type:
+          type: string
+          enum:
+            - urn:postern:problem:malformed
+            - urn:postern:problem:bad-login
+            - urn:postern:problem:forbidden
+            - urn:postern:problem:cross-site
+            - urn:postern:problem:local-only
+            - urn:postern:problem:no-vhost
+            - urn:postern:problem:no-exchange
+            - urn:postern:problem:no-route
+            - urn:postern:problem:wrong-method
+            - urn:postern:problem:stalled
+            - urn:postern:problem:too-large
+            - urn:postern:problem:unroutable
+            - urn:postern:problem:throttled
+            - urn:postern:problem:unsupported
+            - urn:postern:problem:unavailable
+            - urn:postern:problem:unconfirmed
+            - urn:postern:problem:nacked
+        title: { type: string }
+        status: { type: integer }
+        detail: { type: string, description: The cause and the fix. }
+        outcome:
+          type: string
+          enum: [refused, not_sent, unknown]
+          description: |
+            `refused`: not published, and the same request will fail again.
+            `not_sent`: not published, and safe to retry.
+            `unknown`: a queue may have the message, so a retry may repeat it.
+    Stats:
+      type: object
+      additionalProperties: false
+      required:
+        [host, port, timestamp, memory_usage, page_size, context_switches, signals_received,
+         swap_outs, cpu_time, page_faults, block, requests, connections]
+      properties:
+        host: { type: string }
+        port: { type: integer, description: The port that this request came to; 0 on a Unix socket. }
+        timestamp: { type: integer, description: Unix seconds. }
+        memory_usage: { type: integer, description: "Peak resident memory as getrusage gives it: KiB on Linux." }
+        page_size: &count { type: integer, minimum: 0 }
+        context_switches: *count
+        signals_received: *count
+        swap_outs: *count
+        cpu_time:
+          type: object
+          description: Seconds.
+          required: [user, system]
+          properties: { user: { type: number }, system: { type: number } }
+        page_faults: { type: object, required: [minor, major], properties: { minor: *count, major: *count } }
+        block: { type: object, required: [input, output], properties: { input: *count, output: *count } }
+        requests:
+          type: object
+          description: Requests to publishing paths, under keys such as `method.POST` and `response.204`.
+          required: [processing_time]
+          properties:
+            processing_time: { type: number, description: "Seconds, in all." }
+          additionalProperties: *count
+        connections:
+          type: object
+          description: Keyed `vhost:user`.
+          additionalProperties:
+            type: object
+            required: [connected, publishes, queue_size, connections, channels]
+            properties:
+              connected: { type: boolean }
+              publishes: { type: integer, description: Confirmed messages. }
+              queue_size: { type: integer, description: Requests that wait for a channel or a confirm. }
+              connections: &turnover
+                { type: object, required: [opened, closed], properties: { opened: *count, closed: *count } }
+              channels: *turnover

@@ -1,0 +1,96 @@
+// Package local leads a pool's channels to the bundled broker, in this process.
+// It uses no socket and no framing, and copies no message.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"postern/broker"
+	"postern/pool"
+)
+
+type backend struct {
+	broker *broker.Broker
+}
+
+// New returns the way to a broker, which remains the caller's to close.
+func New(b *broker.Broker) pool.Backend { return backend{b} }
+
+func (b backend) Ready() error {
+	if b.broker.Err() != nil {
+		return errDiskFailed
+	}
+	return checkBlocked(b.broker)
+}
+
+// The broker's own error names files, which is for its log and not for callers.
+var errDiskFailed = fmt.Errorf("%w: the broker's disk has failed", pool.ErrUnavailable)
+
+func checkBlocked(b *broker.Broker) error {
+	if reason, blocked := b.Blocked(); blocked {
+		return fmt.Errorf("%w: the broker is blocked (%s)", pool.ErrUnavailable, reason)
+	}
+	return nil
+}
+
+func (b backend) Dial(_ context.Context, login pool.Login) (pool.Connection, error) {
+	// Read first, so that a change during the login is not missed.
+	version := b.broker.AccessVersion()
+	if b.broker.Authenticate(login.User, login.Password, login.Local) != nil {
+		return nil, pool.ErrBadLogin
+	}
+	admitted, err := b.broker.Connect(broker.Client{User: login.User, VHost: login.VHost, Protocol: "HTTP"})
+	if err != nil {
+		return nil, translate(err)
+	}
+	return &connection{broker: b.broker, connection: admitted, accessVersion: version}, nil
+}
+
+type connection struct {
+	broker        *broker.Broker
+	connection    *broker.Connection
+	accessVersion uint64
+	channels      atomic.Uint32
+}
+
+// Usable ends with any change of a user or a permission. Changes are rare and a
+// new login is cheap, so it does not ask whose it was.
+func (c *connection) Usable() bool {
+	return c.broker.AccessVersion() == c.accessVersion && c.connection.Err() == nil
+}
+
+func (c *connection) OpenChannel(context.Context) (pool.Channel, error) {
+	// The id only labels the channel, so it may wrap.
+	opened, err := c.connection.OpenChannel(uint16(c.channels.Add(1)))
+	if err == nil {
+		err = opened.EnableConfirms()
+	}
+	if err != nil {
+		return nil, translate(err)
+	}
+	return &channel{broker: c.broker, channel: opened}, nil
+}
+
+func (c *connection) Close() { c.connection.Close() }
+
+// translate names the refusal of something that was not carried out.
+func translate(err error) error {
+	refusal, cause := broker.AsError(err), pool.ErrUnavailable
+	switch code := refusal.Code; {
+	case errors.Is(err, broker.ErrNoVHost):
+		cause = pool.ErrNoVHost
+	case errors.Is(err, broker.ErrLimit): // there may be room later
+	case code == broker.AccessRefused || code == broker.NotAllowed:
+		cause = pool.ErrForbidden
+	case code == broker.NotFound:
+		cause = pool.ErrNoExchange
+	case code == broker.PreconditionFailed || code == broker.FrameError:
+		cause = pool.ErrInvalid
+	case code == broker.InternalError:
+		return errDiskFailed
+	}
+	return fmt.Errorf("%w: %s", cause, refusal.Text)
+}
