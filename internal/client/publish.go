@@ -52,14 +52,14 @@ func NewPublisher(target Target, route Route) (*Publisher, error) {
 			query.Add(prefix+name, value)
 		}
 	}
-	path := strings.TrimSuffix(e.url.EscapedPath(), "/")
 	vhost := cmp.Or(target.VHost, "/")
 	if vhost == "/" {
 		vhost = "-" // some proxies mangle %2F
 	}
-	for _, segment := range []string{vhost, cmp.Or(route.Exchange, "-"), route.RoutingKey} {
-		path += "/" + url.PathEscape(segment)
-	}
+	path := strings.Join([]string{
+		strings.TrimSuffix(e.url.EscapedPath(), "/"),
+		url.PathEscape(vhost), url.PathEscape(cmp.Or(route.Exchange, "-")), url.PathEscape(route.RoutingKey),
+	}, "/")
 	return &Publisher{
 		endpoint: e,
 		url:      e.url.Scheme + "://" + e.url.Host + path + "?" + query.Encode(),

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"postern"
+	"postern/api"
+	"postern/gateway"
+	"postern/internal/settings"
+)
+
+type serveOptions struct {
+	postern.Config
+	mandatory           bool
+	logLevel, logFormat string
+}
+
+func (o *serveOptions) flags() *pflag.FlagSet {
+	f := pflag.NewFlagSet("", pflag.ContinueOnError)
+	f.SortFlags = false
+	f.StringSliceVar(&o.HTTP, "http", []string{"localhost:8000"}, "`address` of the HTTP gateway; may be repeated")
+	f.StringSliceVar(&o.AMQP, "amqp", []string{"localhost:5672"}, "`address` for AMQP 0-9-1; may be repeated")
+	f.StringVar(&o.DataDir, "data-dir", "./postern-data", "`directory` for the broker's data")
+	f.StringVar(&o.User, "user", "", "`name` of the first administrator, created instead of guest")
+	f.StringVar(&o.Password, "password", "", "that user's password; POSTERN_PASSWORD keeps it out of ps")
+
+	f.StringVar(&o.TLS.CertFile, "tls-cert", "", "PEM `file` with the certificate chain for tls:// addresses")
+	f.StringVar(&o.TLS.KeyFile, "tls-key", "", "PEM `file` with its private key")
+	f.StringVar(&o.TLS.ClientCAFile, "tls-client-ca", "", "PEM `file` with the authorities for client certificates")
+	f.BoolVar(&o.TLS.RequireClientCert, "tls-require-client-cert", false, "refuse TLS clients that show no certificate")
+	f.StringSliceVar(&o.TrustedProxies, "trusted-proxy", nil, "IP address or CIDR `range` of proxies for proxy:// addresses; may be repeated")
+
+	f.BoolVar(&o.mandatory, "mandatory", true, "whether a message that reaches no queue is an error, unless its request says")
+	f.StringSliceVar(&o.AllowedOrigins, "allow-origin", nil, "`origin` of another site whose pages may publish; may be repeated")
+	f.Var(settings.Size(&o.Gateway.MaxBody, gateway.DefaultMaxBody), "max-message-size", "largest message body, over HTTP and AMQP")
+	f.Var(settings.Size(&o.Gateway.MaxProperties, gateway.DefaultMaxProperties), "max-properties-size", "most that a request's properties and headers may take")
+	f.Var(settings.Size(&o.Gateway.MaxInFlight, gateway.DefaultMaxInFlight), "max-request-memory", "memory for all HTTP requests in progress")
+	f.Var(settings.Timeout(&o.Gateway.ConfirmTimeout, gateway.DefaultConfirmTimeout), "confirm-timeout", "how long a request waits for the broker's confirm")
+	f.Var(settings.Timeout(&o.StallTimeout, api.DefaultStallTimeout), "stall-timeout", "how long an upload may make no progress")
+
+	f.DurationVar(&o.ShutdownDelay, "shutdown-delay", 0, "how long to go on serving after SIGTERM, with /readyz failing")
+	f.Var(settings.Timeout(&o.ShutdownTimeout, postern.DefaultShutdownTimeout), "shutdown-timeout", "how long to wait then for work in flight")
+	f.StringVar(&o.logLevel, "log-level", "info", "least `level` to log: debug, info, warn or error")
+	f.StringVar(&o.logFormat, "log-format", "console", "`format` of the log: console or json")
+	return f
+}
+
+func newServeCommand() *cobra.Command {
+	var options serveOptions
+	var configFile string
+	flags := options.flags()
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the gateway and the broker",
+		Long: `Run the gateway and the broker.
+
+An address is HOST:PORT, unix:PATH or off. Put tls://, proxy:// or proxy+tls://
+before it for TLS or the PROXY protocol.
+
+Each flag is also a variable (--data-dir is POSTERN_DATA_DIR) and a key in the
+YAML file of --config. A flag beats a variable, and a variable beats the file.`,
+		Example: `  postern serve
+  POSTERN_PASSWORD=... postern serve --user admin --http :8000 --amqp :5672`,
+		Args: arguments(0, 0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := settings.FromEnvironment(command.Flags()); err != nil {
+				return err
+			}
+			if configFile != "" {
+				if err := settings.FromFile(flags, configFile); err != nil {
+					return err
+				}
+			}
+			return serve(command, options)
+		},
+	}
+	command.Flags().SortFlags = false
+	command.Flags().StringVar(&configFile, "config", "", "YAML `file` of settings")
+	command.Flags().AddFlagSet(flags)
+	return command
+}
+
+func serve(command *cobra.Command, options serveOptions) (err error) {
+	options.Gateway.AllowUnroutable = !options.mandatory
+	if options.Logger, err = newLogger(options.logLevel, options.logFormat); err != nil {
+		return err
+	}
+	ctx, stop := untilSignal(command.Context())
+	defer stop()
+	server, err := postern.Start(options.Config)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case <-server.Done():
+	}
+	return server.Close()
+}
+
+// newLogger logs to standard error, unbuffered, and thins out floods of one line.
+func newLogger(level, format string) (*zap.Logger, error) {
+	config := zap.NewProductionConfig()
+	if config.Level.UnmarshalText([]byte(level)) != nil {
+		return nil, fmt.Errorf("unknown --log-level %q; use debug, info, warn or error", level)
+	}
+	if format != "console" && format != "json" {
+		return nil, fmt.Errorf("unknown --log-format %q; use console or json", format)
+	}
+	config.Encoding = format
+	config.DisableCaller, config.DisableStacktrace = true, true
+	config.EncoderConfig.EncodeTime = zapcore.ISO8601TimeEncoder
+	config.EncoderConfig.EncodeDuration = zapcore.StringDurationEncoder
+	return config.Build()
+}

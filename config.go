@@ -1,0 +1,53 @@
+package postern
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"postern/gateway"
+	"postern/internal/listen"
+)
+
+// DefaultShutdownTimeout is the default of [Config.ShutdownTimeout].
+const DefaultShutdownTimeout = 15 * time.Second
+
+// A Config needs a data directory and an address. Any other field that is left
+// zero takes its default. docs/configuration.md describes each under its flag.
+type Config struct {
+	// HTTP and AMQP are where the gateway and the broker listen. An address is
+	// HOST:PORT or unix:PATH, perhaps after tls://, proxy:// or proxy+tls://.
+	// Port 0 picks a free port, and the host localhost means both loopbacks.
+	HTTP, AMQP []string
+	// TLS serves the addresses with tls in their scheme.
+	TLS TLS
+	// TrustedProxies are the IP addresses and CIDR ranges that speak the PROXY
+	// protocol to the addresses with proxy in their scheme.
+	TrustedProxies []string
+
+	// DataDir holds the broker's state. It is created if need be, and locked.
+	DataDir string
+	// User and Password are the first administrator. Without them the first
+	// start creates guest, who works only while all is on this machine.
+	User, Password string
+
+	// Gateway holds the gateway's limits. Its MaxBody binds AMQP clients too.
+	Gateway gateway.Options
+	// StallTimeout is how long an HTTP request may make no progress.
+	StallTimeout time.Duration
+	// AllowedOrigins are the other sites whose pages may publish.
+	AllowedOrigins []string
+
+	// ShutdownDelay is how long Close goes on serving after readiness has begun
+	// to fail, so that a load balancer can notice.
+	ShutdownDelay time.Duration
+	// ShutdownTimeout is how long Close then waits for work in flight.
+	ShutdownTimeout time.Duration
+
+	// Logger may be nil, for silence.
+	Logger *zap.Logger
+}
+
+// TLS names the server's certificate and key, and the authorities for client
+// certificates. The files are read again when they change.
+type TLS = listen.TLS

@@ -1,0 +1,168 @@
+// Package postern runs the HTTP gateway and the bundled broker in this process.
+// It only wires the parts together: it reads no flags or environment, handles no
+// signals and never exits the process.
+package postern
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"postern/api"
+	"postern/broker"
+	"postern/broker/amqp"
+	"postern/gateway"
+	"postern/internal/listen"
+	"postern/pool"
+	"postern/pool/local"
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+// A Server is a running Postern.
+type Server struct {
+	config    Config
+	listeners listeners
+	broker    *broker.Broker
+	pools     *pool.Set
+	http      *api.Server
+	amqp      *amqp.Server
+
+	// running ends when Close stops listening or, with the cause, at a failure.
+	running    context.Context
+	stop       context.CancelCauseFunc
+	background sync.WaitGroup
+	close      func() error
+}
+
+// Start returns once the data is recovered and every address accepts clients.
+func Start(config Config) (*Server, error) {
+	config.Logger = cmp.Or(config.Logger, zap.NewNop())
+	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, DefaultShutdownTimeout)
+	s := &Server{config: config}
+	if err := s.open(); err != nil {
+		return nil, errors.Join(err, s.release())
+	}
+	s.running, s.stop = context.WithCancelCause(context.Background())
+	s.close = sync.OnceValue(s.shutDown)
+	s.serve(s.listeners.http, s.http.Serve)
+	s.serve(s.listeners.amqp, s.amqp.Serve)
+	s.background.Go(func() {
+		select {
+		case <-s.broker.Failed():
+			s.stop(s.broker.Err())
+		case <-s.running.Done():
+		}
+	})
+	config.Logger.Info("listening", zap.Strings("http", s.HTTPAddresses()), zap.Strings("amqp", s.AMQPAddresses()),
+		zap.String("data_dir", config.DataDir))
+	return s, nil
+}
+
+// open leaves what it has opened for release, even on an error.
+func (s *Server) open() (err error) {
+	c := s.config
+	switch {
+	case c.DataDir == "":
+		return errors.New("--data-dir is empty; name the directory for the broker's data")
+	case (c.User == "") != (c.Password == ""):
+		return errors.New("--user and --password go together; set both or neither")
+	case c.ShutdownDelay < 0 || c.ShutdownTimeout < 0:
+		return errors.New("--shutdown-delay and --shutdown-timeout must not be negative")
+	}
+	// Sockets come first, so that a taken port leaves no data directory behind.
+	if err := s.listeners.open(c); err != nil {
+		return err
+	}
+	s.broker, err = broker.Open(broker.Config{
+		DataDir: c.DataDir, User: c.User, Password: c.Password, AllowGuest: s.listeners.local(),
+		MaxMessageSize: cmp.Or(c.Gateway.MaxBody, gateway.DefaultMaxBody), Logger: c.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.pools = pool.NewSet(local.New(s.broker), pool.Limits{})
+	g, err := gateway.New(s.pools, c.Gateway)
+	if err != nil {
+		return err
+	}
+	s.http, err = api.NewServer(api.Options{
+		Gateway: g, OpenAPI: openAPI, Logger: c.Logger, Origins: c.AllowedOrigins, StallTimeout: c.StallTimeout,
+	})
+	if err != nil {
+		return err
+	}
+	s.amqp = amqp.NewServer(s.broker, amqp.Config{Logger: c.Logger})
+	return nil
+}
+
+func (s *Server) serve(listeners []listen.Listener, serve func(net.Listener) error) {
+	for _, each := range listeners {
+		s.background.Go(func() {
+			err := serve(each.Listener)
+			s.stop(fmt.Errorf("stopped serving %s: %w", each.Address, err)) // no effect during Close
+		})
+	}
+}
+
+// HTTPAddresses returns the gateway's addresses as they were bound, in the order
+// and the notation of [Config.HTTP].
+func (s *Server) HTTPAddresses() []string { return addressesOf(s.listeners.http) }
+
+// AMQPAddresses is like HTTPAddresses, for the broker.
+func (s *Server) AMQPAddresses() []string { return addressesOf(s.listeners.amqp) }
+
+// Broker returns the bundled broker. It is the server's to close.
+func (s *Server) Broker() *broker.Broker { return s.broker }
+
+// Done is closed when the server stops serving: in Close, or because it cannot
+// go on, as after a failed sync. Close must still be called, and says why.
+func (s *Server) Done() <-chan struct{} { return s.running.Done() }
+
+// Close fails readiness, finishes the requests in flight, disconnects AMQP
+// clients and closes the data directory. Later calls return the same result.
+func (s *Server) Close() error { return s.close() }
+
+func (s *Server) shutDown() error {
+	logger := s.config.Logger
+	s.http.Drain()
+	logger.Info("shutting down")
+	select {
+	case <-time.After(s.config.ShutdownDelay):
+	case <-s.running.Done():
+	}
+	s.stop(nil)
+
+	ctx, cancel := context.WithTimeout(context.Background(), s.config.ShutdownTimeout)
+	defer cancel()
+	// Clients that are cut off were promised nothing, so that is no failure.
+	if err := errors.Join(s.http.Shutdown(ctx), s.amqp.Shutdown(ctx)); err != nil {
+		logger.Warn("cutting off the clients that remain", zap.Error(err))
+		s.http.Close()
+	}
+	err := s.release()
+	s.background.Wait()
+	if failure := context.Cause(s.running); !errors.Is(failure, context.Canceled) {
+		return failure
+	}
+	return cmp.Or(s.broker.Err(), err)
+}
+
+func (s *Server) release() error {
+	s.listeners.close()
+	if s.pools != nil {
+		s.pools.Close()
+	}
+	if s.broker != nil {
+		return s.broker.Close()
+	}
+	return nil
+}
