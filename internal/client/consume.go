@@ -72,15 +72,18 @@ func connect(ctx context.Context, target Target) (*amqp.Connection, error) {
 			return socket, socket.SetDeadline(time.Now().Add(networkTimeout)) // the library clears it
 		},
 	})
+	refusal, refused := errors.AsType[*amqp.Error](err)
 	switch {
+	case !refused:
+		return conn, err
 	case errors.Is(err, amqp.ErrCredentials):
 		return nil, fmt.Errorf("the login of user %q was refused; check --user and --password", e.user)
-	case errors.Is(err, amqp.ErrVhost):
-		return nil, fmt.Errorf("the vhost does not exist, or user %q may not use it; check --vhost", e.user)
-	case errors.As(err, new(*amqp.Error)):
-		return nil, fmt.Errorf("%w; check that --url names an AMQP port", explain(err))
+	case errors.Is(err, amqp.ErrVhost) || refusal.Code == amqp.NotAllowed:
+		return nil, fmt.Errorf("%s; check --vhost, and that user %q may use it", refusal.Reason, e.user)
+	case refusal.Server:
+		return nil, explain(err)
 	}
-	return conn, err
+	return nil, fmt.Errorf("%s; check that --url names an AMQP port, with amqps:// for TLS", refusal.Reason)
 }
 
 // declare leaves a queue that exists as it is, whatever its arguments.

@@ -83,7 +83,11 @@ func (p *Publisher) Publish(ctx context.Context, body []byte) error {
 	request.SetBasicAuth(p.endpoint.user, p.endpoint.password)
 	response, err := p.client.Do(request)
 	if err != nil {
-		return errors.Unwrap(err) // without the URL, which the user did not type
+		err = errors.Unwrap(err) // without the URL, which the user did not type
+		if errors.Is(err, errUnreachable) {
+			return err
+		}
+		return fmt.Errorf("no answer, so the message may or may not be published: %w; check that --url names the gateway", err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusNoContent {

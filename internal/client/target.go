@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -18,6 +19,8 @@ import (
 // networkTimeout bounds connecting, and each wait for an answer. It outlasts
 // the server's wait for a confirm, so that the server gets to say what happened.
 const networkTimeout = time.Minute
+
+var errUnreachable = errors.New(`start the server with "postern serve", or give its address with --url`)
 
 // A Target is a server and a login.
 type Target struct {
@@ -90,7 +93,7 @@ func (e *endpoint) dial(ctx context.Context, network, address string) (net.Conn,
 	}
 	conn, err := (&net.Dialer{Timeout: networkTimeout}).DialContext(ctx, network, address)
 	if err != nil {
-		return nil, fmt.Errorf("%w; start the server with \"postern serve\", or give its address with --url", err)
+		return nil, fmt.Errorf("%w; %w", err, errUnreachable)
 	}
 	return conn, nil
 }
