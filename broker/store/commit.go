@@ -1,6 +1,7 @@
 package store
 
 import (
+	"runtime"
 	"time"
 )
 
@@ -63,6 +64,7 @@ func (s *Store) Commit() *Commit {
 	commit := s.writing
 	if s.hasPending() || s.err != nil {
 		commit = s.forming
+		s.joined++
 		s.requestCommit()
 	}
 	s.End()
@@ -97,6 +99,11 @@ func (s *Store) runCommits() {
 		case <-s.stopping:
 			return
 		}
+		if s.crowded {
+			// A sync costs more than many requests. Those that are ready to run
+			// can still join this one; if there are none, nothing is lost.
+			runtime.Gosched()
+		}
 		if cut := s.commit(); cut != nil {
 			s.spawn(func() { s.checkpoint(cut) })
 		}
@@ -120,6 +127,8 @@ func (s *Store) commit() *cut {
 	record, commit := s.pending, s.forming
 	s.pending, s.spare, s.settling = startRecord(s.spare), nil, s.settling[:0]
 	s.writing, s.forming = commit, newCommit()
+	joined := s.joined
+	s.joined = 0
 	s.logged = s.log.offset + int64(pageAligned(len(record)))
 	cut := s.cutIfDue(logPosition{s.log.commit + 1, s.log.file, s.logged})
 	s.watchPressure()
@@ -136,7 +145,7 @@ func (s *Store) commit() *cut {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.writing, s.spare = nil, record
-	s.busy = true
+	s.busy, s.crowded = true, joined+s.joined > 1
 	if err != nil {
 		s.fail(err)
 		return nil

@@ -24,8 +24,12 @@ type logWriter struct {
 	nominal int64 // the size at which a log is due to be left
 }
 
+// newLogBuffer is large enough for Go to start it on a page, which lets the
+// write skip the page cache. So does any buffer that it grows into.
+func newLogBuffer() []byte { return make([]byte, 0, 64<<10) }
+
 // zeros is never written to, so it costs no memory.
-var zeros [1 << 20]byte
+var zeros = make([]byte, 1<<20)
 
 // write appends a sealed, padded record and makes it durable.
 func (w *logWriter) write(record []byte) error {

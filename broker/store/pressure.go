@@ -64,8 +64,8 @@ func (s *Store) upkeep() {
 		s.segmentsShrank = false
 		s.checkpointWanted = s.checkpointWanted || s.surveySegments()
 	}
-	if !s.busy && !s.hasPending() && cap(s.pending)+cap(s.spare) > lazyBytes {
-		s.pending, s.spare = startRecord(nil), nil
+	if !s.busy && s.writing == nil && !s.hasPending() && cap(s.pending)+cap(s.spare) > lazyBytes {
+		s.pending, s.spare = startRecord(newLogBuffer()), newLogBuffer()
 	}
 	s.busy = false
 }

@@ -25,7 +25,7 @@ const (
 	magic         = "PST"
 	formatVersion = 1
 	headerSize    = 32
-	pageSize      = 4096
+	pageSize      = vfs.PageSize
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -95,7 +95,7 @@ func (s *Store) holdsData(name string) (bool, error) {
 func (s *Store) replayLogs() error {
 	w, start := &s.log, s.manifest.position
 	for i := range w.files {
-		file, err := s.fs.Open(logName(i))
+		file, err := s.fs.OpenUncached(logName(i))
 		if err != nil {
 			return err
 		}

@@ -62,8 +62,11 @@ type Store struct {
 
 	relief atomic.Pointer[chan struct{}] // set while congested; written under mu
 
-	log      logWriter // belongs to whoever is committing
-	lastFile uint64    // belongs to whoever is checkpointing
+	// These belong to whoever is committing.
+	log     logWriter
+	crowded bool // several transactions waited during the last commit
+
+	lastFile uint64 // belongs to whoever is checkpointing
 
 	mu       sync.Mutex // held for a transaction; guards the rest, all lanes and all blocks
 	err      error
@@ -78,6 +81,7 @@ type Store struct {
 	spare     []byte  // the buffer that takes its place next
 	settling  []*Lane // lanes with a settlement to add to it
 	forming   *Commit
+	joined    int     // transactions that wait for it
 	writing   *Commit // nil unless a commit is being written
 	logged    int64   // how much of the current log is used
 	requested bool    // the forming commit has been asked for
@@ -119,7 +123,8 @@ func newStore(fs vfs.FS, options Options) *Store {
 		values:   valueTable{byKey: map[string]value{}},
 		segments: map[uint64]*segment{},
 		cache:    cache{budget: options.MemoryBudget},
-		pending:  startRecord(nil),
+		pending:  startRecord(newLogBuffer()),
+		spare:    newLogBuffer(),
 		forming:  newCommit(),
 	}
 	s.lazy = time.AfterFunc(lazyDelay, s.commitLazyChanges)

@@ -3,9 +3,44 @@ package vfs
 import (
 	"errors"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
+
+// OpenUncached implements [FS].
+func (d *Dir) OpenUncached(name string) (File, error) {
+	cached, err := d.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	direct, err := d.open(name, unix.O_DIRECT)
+	switch {
+	case errors.Is(err, unix.EINVAL): // The file system has no direct I/O.
+		return cached, nil
+	case err != nil:
+		return nil, errors.Join(err, cached.Close())
+	}
+	return uncachedFile{cached, direct}, nil
+}
+
+// An uncachedFile saves a commit a copy, and the kernel's search for dirty pages.
+type uncachedFile struct {
+	File
+	direct File
+}
+
+func (f uncachedFile) WriteAt(p []byte, offset int64) (int, error) {
+	if address := uintptr(unsafe.Pointer(unsafe.SliceData(p))); (address|uintptr(len(p))|uintptr(offset))%PageSize == 0 {
+		// EINVAL comes before any writing, from a disk with still larger blocks.
+		if n, err := f.direct.WriteAt(p, offset); !errors.Is(err, unix.EINVAL) {
+			return n, err
+		}
+	}
+	return f.File.WriteAt(p, offset)
+}
+
+func (f uncachedFile) Close() error { return errors.Join(f.direct.Close(), f.File.Close()) }
 
 // Sync leaves the timestamps out, which spares an overwrite a journal commit.
 func (f osFile) Sync() error {

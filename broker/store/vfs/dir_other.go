@@ -2,4 +2,7 @@
 
 package vfs
 
+// OpenUncached implements [FS].
+func (d *Dir) OpenUncached(name string) (File, error) { return d.Open(name) }
+
 func (osFile) Reserve(int64) error { return nil }

@@ -4,12 +4,18 @@ package vfs
 
 import "io"
 
+// PageSize is the unit in which files are cached and written out.
+const PageSize = 4096
+
 // An FS is a directory. Changes to its names are durable only after SyncDir.
 type FS interface {
 	// Create opens an empty file, replacing the contents of any of that name.
 	Create(name string) (File, error)
 	// Open opens an existing file for reading and writing.
 	Open(name string) (File, error)
+	// OpenUncached is Open for a file that is seldom read back. Writes of whole
+	// pages from page-aligned memory skip the page cache, where that is possible.
+	OpenUncached(name string) (File, error)
 	Rename(from, to string) error
 	Remove(name string) error
 	List() ([]string, error)
