@@ -11,6 +11,7 @@ import (
 	"postern"
 	"postern/api"
 	"postern/gateway"
+	"postern/internal/gctune"
 	"postern/internal/settings"
 )
 
@@ -90,6 +91,7 @@ func serve(command *cobra.Command, options serveOptions) (err error) {
 	if options.Logger, err = newLogger(options.logLevel, options.logFormat); err != nil {
 		return err
 	}
+	gctune.Start()
 	ctx, stop := untilSignal(command.Context())
 	defer stop()
 	server, err := postern.Start(options.Config)

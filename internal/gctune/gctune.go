@@ -1,0 +1,43 @@
+// Package gctune fits Go's runtime to a server's work. It is for a main package:
+// a library has no business changing these settings. It leaves alone whatever
+// GOGC or GOMAXPROCS sets.
+package gctune
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// minHeadroom keeps a small heap from being collected hundreds of times a second.
+const minHeadroom = 32 << 20
+
+// Start applies the settings, for the rest of the process's life.
+func Start() {
+	// With one processor, a quick sync is over before the runtime lets anything
+	// else run, so no batch forms and every message pays for its own.
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < 2 {
+		runtime.GOMAXPROCS(2)
+	}
+	if os.Getenv("GOGC") == "" {
+		retune()
+	}
+}
+
+// retune runs again after every collection.
+func retune() {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
+	metrics.Read(samples)
+	debug.SetGCPercent(percent(samples[0].Value.Uint64(), samples[1].Value.Uint64()))
+	runtime.AddCleanup(new(*int), func(struct{}) { retune() }, struct{}{})
+}
+
+// percent sizes the headroom by what a collection costs, which is scanning
+// pointers. Go's default doubles the whole heap, though message bodies and
+// idempotency keys have no pointers and cost a collection nothing.
+func percent(live, scannable uint64) int {
+	const smallestHeap = 4 << 20 // Go scales this by the percentage too.
+	live = max(live, smallestHeap)
+	return int(100 * max(minHeadroom, min(2*scannable, live), live/8) / live)
+}
