@@ -71,7 +71,9 @@ func (s *Store) Commit() *Commit {
 	return commit
 }
 
-func (s *Store) hasPending() bool { return len(s.pending) > headerSize || len(s.settling) > 0 }
+func (s *Store) hasPending() bool {
+	return len(s.pending) > headerSize || len(s.settling)+len(s.withholding) > 0
+}
 
 func (s *Store) requestCommit() {
 	if !s.requested {
@@ -127,7 +129,7 @@ func (s *Store) commit() *cut {
 	record, commit := s.pending, s.forming
 	s.pending, s.spare, s.settling = startRecord(s.spare), nil, s.settling[:0]
 	s.writing, s.forming = commit, newCommit()
-	joined := s.joined
+	joined, withholding := s.joined, s.takeWithholding()
 	s.joined = 0
 	s.logged = s.log.offset + int64(pageAligned(len(record)))
 	cut := s.cutIfDue(logPosition{s.log.commit + 1, s.log.file, s.logged})
@@ -143,12 +145,16 @@ func (s *Store) commit() *cut {
 	commit.finish(err)
 
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.writing, s.spare = nil, record
 	s.busy, s.crowded = true, joined+s.joined > 1
 	if err != nil {
 		s.fail(err)
-		return nil
+		cut, withholding = nil, nil
+	}
+	calls := release(withholding)
+	s.mu.Unlock()
+	for _, call := range calls {
+		call()
 	}
 	return cut
 }

@@ -13,8 +13,8 @@ import (
 // either settled, which removes it, or returned, which makes it ready again in
 // its old place. After a restart, all that was not settled is ready.
 type Lane struct {
-	// OnLoad is called, outside any transaction, when a read from disk that
-	// Head or Fetch started has ended.
+	// OnLoad is called, outside any transaction, when it is worth asking Head or
+	// Fetch again for a message that they could not return.
 	OnLoad func()
 
 	store   *Store
@@ -30,6 +30,7 @@ type Lane struct {
 	reading  *block // holds the cursor, at entries[index]; nil if unknown
 	index    int
 	returned refHeap
+	withheld withholding
 	seen     uint64 // lower numbers may have been taken in an earlier run
 
 	ready            tally
@@ -58,7 +59,7 @@ func (s *Store) CreateLane(name string, durable bool) *Lane {
 }
 
 func (s *Store) addLane(id uint64, name string, durable bool) *Lane {
-	lane := &Lane{store: s, id: id, name: name, durable: durable}
+	lane := &Lane{store: s, id: id, name: name, durable: durable, withheld: withholding{noneWithheld, noneWithheld}}
 	s.lanes[id] = lane
 	s.nextLane = max(s.nextLane, id+1)
 	return lane

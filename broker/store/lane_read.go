@@ -5,8 +5,8 @@ import (
 )
 
 // Head returns the first ready message; the pointer is good until the lane next
-// changes. It returns nil if there is none, if the message is being read from
-// disk, in which case OnLoad follows, or if [Lane.Damage] is in the way.
+// changes. It returns nil if there is none, if the message is withheld or being
+// read from disk, in which case OnLoad follows, or if [Lane.Damage] is in the way.
 func (l *Lane) Head() *Entry {
 	if len(l.returned) > 0 {
 		return l.Fetch(l.returned[0])
@@ -17,7 +17,10 @@ func (l *Lane) Head() *Entry {
 	if (l.reading == nil || l.index == len(l.reading.entries)) && !l.seek() {
 		return nil
 	}
-	return &l.reading.entries[l.index]
+	if head := &l.reading.entries[l.index]; !l.withholds(head) {
+		return head
+	}
+	return nil
 }
 
 // seek finds the cursor's block, and reads ahead.

@@ -77,16 +77,17 @@ type Store struct {
 	cache    cache
 	unstored int64 // memory of the blocks that are in no segment
 
-	pending   []byte  // the record of the forming commit
-	spare     []byte  // the buffer that takes its place next
-	settling  []*Lane // lanes with a settlement to add to it
-	forming   *Commit
-	joined    int     // transactions that wait for it
-	writing   *Commit // nil unless a commit is being written
-	logged    int64   // how much of the current log is used
-	requested bool    // the forming commit has been asked for
-	lazyArmed bool
-	busy      bool // there was a commit since the last upkeep
+	pending     []byte  // the record of the forming commit
+	spare       []byte  // the buffer that takes its place next
+	settling    []*Lane // lanes with a settlement to add to it
+	withholding []*Lane // lanes with messages that wait for it
+	forming     *Commit
+	joined      int     // transactions that wait for it
+	writing     *Commit // nil unless a commit is being written
+	logged      int64   // how much of the current log is used
+	requested   bool    // the forming commit has been asked for
+	lazyArmed   bool
+	busy        bool // there was a commit since the last upkeep
 
 	manifest         manifest // the one on disk, without its lanes
 	lowOnDisk        bool

@@ -370,3 +370,32 @@ func TestValuesExpire(t *testing.T) {
 		}
 	})
 }
+
+func TestWithheldMessageWaitsForItsSync(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk, syncing := lossy.New(), make(chan struct{})
+		f := open(t, disk, small)
+		defer f.Close()
+		f.mustPublish("free")
+		disk.Inject(func(op, _ string) error {
+			if op == "sync" {
+				<-syncing
+			}
+			return nil
+		})
+		f.Begin()
+		f.Enqueue(message.New(message.Parts{Body: []byte("withheld")}), 0, true, f.lane)
+		f.lane.Withhold()
+		f.End()
+		drained := make(chan []string, 1)
+		go func() { drained <- f.drain(nil) }()
+		synctest.Wait()
+		if len(drained) > 0 || f.lane.Len() != 1 {
+			t.Errorf("before the sync, %d messages are left", f.lane.Len())
+		}
+		close(syncing)
+		if got := <-drained; !slices.Equal(got, []string{"free", "withheld"}) {
+			t.Errorf("got %q", got)
+		}
+	})
+}
