@@ -9,6 +9,10 @@ import (
 )
 
 func (s *Server) servePublish(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodPost && r.Method != http.MethodPut {
+		s.serveOtherMethod(w, r)
+		return
+	}
 	started := uptime()
 	status := http.StatusNoContent
 	if receipt, problem := s.publish(w, r); problem != nil {
@@ -20,8 +24,7 @@ func (s *Server) servePublish(w http.ResponseWriter, r *http.Request) {
 	s.requests.count(r.Method, status, uptime()-started)
 }
 
-// serveOther answers what no route takes.
-func (s *Server) serveOther(w http.ResponseWriter, r *http.Request) {
+func (s *Server) serveOtherMethod(w http.ResponseWriter, r *http.Request) {
 	if _, problem := parseTarget(r.URL); problem != nil {
 		writeProblem(w, &gateway.Problem{Kind: noRoute, Detail: "nothing is at this path; " + pathAdvice + ", or see /openapi.yaml"})
 		return

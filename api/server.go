@@ -83,11 +83,11 @@ func NewServer(options Options) (*Server, error) {
 
 func (s *Server) routes() http.Handler {
 	router := chi.NewRouter()
-	// One wildcard, because chi decodes a parameter or not depending on the rest of the path.
-	router.Post("/*", s.servePublish)
-	router.Put("/*", s.servePublish)
-	router.MethodNotAllowed(s.serveOther)
-	router.NotFound(s.serveOther)
+	// Publishing takes every path but those below. It has no pattern, because chi
+	// decodes a parameter or not depending on the rest of the path, and allocates
+	// a map for even a wildcard.
+	router.NotFound(s.servePublish)
+	router.MethodNotAllowed(s.servePublish) // a method that chi does not know
 	for path, handler := range map[string]http.HandlerFunc{
 		"/healthz":      serveHealth,
 		"/readyz":       s.serveReadiness,

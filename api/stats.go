@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"postern/gateway"
@@ -55,6 +54,31 @@ func (c *requestCounters) document() object {
 
 type object = map[string]any
 
+type statsDocument struct {
+	Host            string `json:"host"`
+	Port            int    `json:"port"`
+	Timestamp       int64  `json:"timestamp"`
+	MemoryUsage     int64  `json:"memory_usage"`
+	PageSize        int    `json:"page_size"`
+	ContextSwitches int64  `json:"context_switches"`
+	SignalsReceived int64  `json:"signals_received"`
+	SwapOuts        int64  `json:"swap_outs"`
+	CPUTime         struct {
+		User   float64 `json:"user"`
+		System float64 `json:"system"`
+	} `json:"cpu_time"`
+	PageFaults struct {
+		Minor int64 `json:"minor"`
+		Major int64 `json:"major"`
+	} `json:"page_faults"`
+	Block struct {
+		Input  int64 `json:"input"`
+		Output int64 `json:"output"`
+	} `json:"block"`
+	Requests    object `json:"requests"`
+	Connections object `json:"connections"`
+}
+
 var errLocalOnly = &gateway.Problem{
 	Kind:   localOnly,
 	Detail: "this page names users and vhosts; ask for it on the server's own machine, as localhost and not through a proxy",
@@ -81,25 +105,9 @@ func (s *Server) serveStats(w http.ResponseWriter, r *http.Request) {
 	if address, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
 		port = address.Port
 	}
-	// If either call fails, its fields read as empty and the rest still serve.
-	host, _ := os.Hostname()
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	respondJSON(w, http.StatusOK, "application/json", object{
-		"host":             host,
-		"port":             port,
-		"timestamp":        time.Now().Unix(),
-		"memory_usage":     usage.Maxrss,
-		"page_size":        os.Getpagesize(),
-		"context_switches": usage.Nvcsw + usage.Nivcsw,
-		"signals_received": usage.Nsignals,
-		"swap_outs":        usage.Nswap,
-		"cpu_time":         object{"user": seconds(usage.Utime), "system": seconds(usage.Stime)},
-		"page_faults":      object{"minor": usage.Minflt, "major": usage.Majflt},
-		"block":            object{"input": usage.Inblock, "output": usage.Oublock},
-		"requests":         s.requests.document(),
-		"connections":      connections,
-	})
+	host, _ := os.Hostname() // the rest serves without it
+	stats := processUsage()
+	stats.Host, stats.Port, stats.Timestamp, stats.PageSize = host, port, time.Now().Unix(), os.Getpagesize()
+	stats.Requests, stats.Connections = s.requests.document(), connections
+	respondJSON(w, http.StatusOK, "application/json", stats)
 }
-
-func seconds(t syscall.Timeval) float64 { return time.Duration(t.Nano()).Seconds() }

@@ -89,14 +89,15 @@ func (d *draft) readURLEncoded(request *Request, content []byte) *Problem {
 	for name, value := range formFields(content) {
 		if first == nil {
 			first = d.set(inForm, view(name), value)
-		} else if view(name) == "body" {
+		}
+		if first != nil && (d.hasBody || view(name) == "body" || isNestedBody(view(name))) {
 			return first
 		}
 	}
 	// With no body this is hardly a form, so what is wrong with a field is beside the point.
 	switch {
 	case d.hasBody:
-		return first
+		return nil
 	case len(content) > d.options.MaxBody:
 		return bodyTooLarge(d.options)
 	default:

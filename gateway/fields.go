@@ -95,8 +95,11 @@ func repeated(name string) *Problem {
 	return malformed("%s is given more than once; give it once, in the form or in the query", name)
 }
 
+// isNestedBody recognises what PHP's http_build_query makes of an array in body.
+func isNestedBody(name string) bool { return strings.HasPrefix(name, "body[") }
+
 func unknownField(where place, name string) *Problem {
-	if strings.HasPrefix(name, "body[") {
+	if isNestedBody(name) {
 		return malformed("%.64q is a nested field, but body must be one string; encode it first, as with json_encode", name)
 	}
 	names := make([]string, 0, len(fields))

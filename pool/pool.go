@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -109,7 +110,8 @@ func (p *Pool) acquire(deadline time.Time, callers int64) (*puddle.Resource[Chan
 
 // closeIdleChannels shrinks the pool after a burst.
 func (p *Pool) closeIdleChannels() {
-	for _, resource := range p.channels.AcquireAllIdle() {
+	// Idle channels are a stack. Backwards, the hot one goes back on top.
+	for _, resource := range slices.Backward(p.channels.AcquireAllIdle()) {
 		if resource.IdleDuration() >= p.limits.IdleTime {
 			resource.Destroy()
 		} else {

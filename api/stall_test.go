@@ -1,0 +1,96 @@
+package api
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// A pipeListener hands the server one in-memory connection, which runs on a test's fake clock.
+type pipeListener chan net.Conn
+
+func (l pipeListener) Accept() (net.Conn, error) {
+	if connection, ok := <-l; ok {
+		return connection, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (l pipeListener) Close() error   { close(l); return nil }
+func (l pipeListener) Addr() net.Addr { return new(net.TCPAddr) }
+
+func connect(t *testing.T) net.Conn {
+	client, accepted := net.Pipe()
+	listener, server := make(pipeListener, 1), newServer(t)
+	listener <- loopbackConn{accepted}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() {
+		client.Close()
+		server.Close()
+		time.Sleep(time.Second) // net/http lingers over unread content
+	})
+	return client
+}
+
+const requestHead = "POST /-/-/q HTTP/1.1\r\nHost: localhost\r\nAuthorization: Basic dTpw\r\nContent-Length: %d\r\n\r\n"
+
+func TestSlowUploads(t *testing.T) {
+	for _, c := range []struct {
+		name                  string
+		length, piece, pieces int
+		pause                 time.Duration
+		status                int
+		took                  time.Duration
+	}{
+		{"small and stalled", 100, 10, 1, 0, 408, DefaultStallTimeout},
+		{"large and stalled", 1 << 20, uploadStep, 2, 0, 408, DefaultStallTimeout},
+		{"a trickle", 1 << 20, 1, 4, 3 * time.Second, 408, DefaultStallTimeout},
+		{"slow but steady", 20 * uploadStep, uploadStep, 20, 9 * time.Second, 204, 19 * 9 * time.Second},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				client, started := connect(t), time.Now()
+				fmt.Fprintf(client, requestHead, c.length)
+				for i := range c.pieces {
+					if i > 0 {
+						time.Sleep(c.pause)
+					}
+					fmt.Fprint(client, strings.Repeat("x", c.piece))
+				}
+				response, err := http.ReadResponse(bufio.NewReader(client), nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer response.Body.Close()
+				if took := time.Since(started); response.StatusCode != c.status || took != c.took || response.Close != (c.status == 408) {
+					t.Fatalf("status %d after %v, closing %v", response.StatusCode, took, response.Close)
+				}
+			})
+		})
+	}
+}
+
+func TestSilentCallersAreDropped(t *testing.T) {
+	for name, sent := range map[string]string{
+		"no request":         "",
+		"unfinished headers": "POST /-/-/q HTTP/1.1\r\n",
+		"an unread answer":   fmt.Sprintf(requestHead, 1) + "x",
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				client := connect(t)
+				fmt.Fprint(client, sent)
+				time.Sleep(time.Minute)
+				if n, err := client.Read(make([]byte, 1)); err != io.EOF {
+					t.Fatalf("read %d bytes, error %v", n, err)
+				}
+			})
+		})
+	}
+}
