@@ -12,6 +12,7 @@ import (
 	"postern/broker/auth"
 	"postern/broker/store"
 	"postern/broker/store/vfs"
+	"postern/internal/idempotency"
 )
 
 // Defaults of a [Config].
@@ -40,7 +41,9 @@ type Config struct {
 	// ConsumerTimeout is how long a delivery may stay unacknowledged before its
 	// channel is closed.
 	ConsumerTimeout time.Duration
-	Logger          *zap.Logger
+	// Idempotency bounds the keys of [PublishOptions].
+	Idempotency idempotency.Limits
+	Logger      *zap.Logger
 }
 
 // A Broker is safe for concurrent use.
@@ -56,6 +59,7 @@ type Broker struct {
 	vhosts      map[string]*vhost
 	connections map[*Connection]struct{}
 	usage       map[string]*usage // by user
+	keys        keyring
 	closed      bool
 
 	now     int64         // when the transaction began, in Unix milliseconds
@@ -76,6 +80,7 @@ func Open(config Config) (*Broker, error) {
 		connections: map[*Connection]struct{}{},
 		usage:       map[string]*usage{},
 	}
+	b.keys = keyring{broker: b, window: idempotency.NewWindow(config.Idempotency)}
 	fs := config.FS
 	if fs == nil {
 		dir, err := vfs.OpenDir(config.DataDir)
@@ -98,6 +103,7 @@ func Open(config Config) (*Broker, error) {
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
+	b.keys.recall()
 	return b, nil
 }
 

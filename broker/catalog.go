@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"postern/broker/auth"
+	"postern/broker/store"
 	"postern/message"
 )
 
@@ -27,6 +28,10 @@ const (
 	queueRecord           = "queue"
 	bindingRecord         = "binding"
 	deliveryCountRecord   = "delivery-count"
+
+	queueLane = "queue"
+	delayLane = "delay"
+	keysLane  = "keys"
 )
 
 func catalogKey(kind string, names ...string) string {
@@ -116,18 +121,31 @@ func (b *Broker) restore() error {
 		}
 	}
 	for _, lane := range b.store.Lanes() {
-		restore := b.inVHost(func(v *vhost, r record) error {
-			if _, delayed := r["due"]; delayed {
-				v.schedule.restoreBucket(r, lane)
-				return nil
-			}
-			return v.restoreLevel(r, lane)
-		})
-		if err := restore([]byte(lane.Name())); err != nil {
+		if err := b.restoreLane(lane); err != nil {
 			return fmt.Errorf("cannot restore the messages of %q: %w", lane.Name(), err)
 		}
 	}
 	return nil
+}
+
+func (b *Broker) restoreLane(lane *store.Lane) error {
+	r, err := decodeRecord([]byte(lane.Name()))
+	if err != nil {
+		return err
+	}
+	if r.text("kind") == keysLane {
+		b.keys.restoreLane(r, lane)
+		return nil
+	}
+	v, err := b.vhost(r.text("vhost"))
+	switch {
+	case err != nil:
+		return err
+	case r.text("kind") == delayLane:
+		v.schedule.restoreBucket(r, lane)
+		return nil
+	}
+	return v.restoreLevel(r, lane)
 }
 
 func fromJSON[T any](restore func(T) error) func([]byte) error {

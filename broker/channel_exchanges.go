@@ -125,8 +125,8 @@ func (ch *Channel) permitBinding(spec *BindingSpec) (err error) {
 	if err := ch.connection.permit(auth.Read, v.exchangeResource(spec.Source)); err != nil {
 		return err
 	}
-	if source := v.exchanges[spec.Source]; source != nil {
-		return ch.connection.permitTopic(auth.Read, source, spec.Key)
+	if source := v.exchanges[spec.Source]; source != nil && source.topic {
+		return ch.connection.permitTopic(auth.Read, source.resource(), spec.Key)
 	}
 	return nil
 }

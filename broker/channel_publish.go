@@ -16,6 +16,7 @@ const (
 // A stagedStep is a publish or, if it has no message, an ack.
 type stagedStep struct {
 	parcel
+	options  *PublishOptions // mostly nil
 	tag      uint64
 	multiple bool
 }
@@ -35,8 +36,9 @@ type Receipt struct {
 type Failure struct {
 	Index      int // among the receipt's messages
 	Message    message.Message
-	Unroutable bool // it was mandatory, and reached no queue
-	Rejected   bool // a full queue refused it; others may have it
+	Unroutable bool  // it was mandatory, and reached no queue
+	Rejected   bool  // a full queue refused it; others may have it
+	Refusal    error // why its idempotency key was refused
 }
 
 // CheckSize refuses a body that is too large, so that it need not be read.
@@ -49,6 +51,16 @@ func (b *Broker) CheckSize(bodySize uint64) error {
 
 // Publish checks and routes a message, and stages it for Flush.
 func (ch *Channel) Publish(m message.Message, mandatory bool) error {
+	var step stagedStep
+	err := ch.prepare(&step.parcel, m, mandatory, false)
+	if err == nil {
+		ch.staged = append(ch.staged, step)
+	}
+	return err
+}
+
+// prepare fills in a parcel. It needs no transaction.
+func (ch *Channel) prepare(p *parcel, m message.Message, mandatory, forwarded bool) (err error) {
 	var summary message.Summary
 	if err := m.Properties().Summarize(&summary); err != nil {
 		return FrameError.Errorf("the properties are %v", err)
@@ -58,20 +70,16 @@ func (ch *Channel) Publish(m message.Message, mandatory bool) error {
 	}
 	const needsChecking = message.HasHeaders | message.HasExpiration | message.HasUserID | message.HasReplyTo
 	if summary.Present&needsChecking != 0 {
-		var err error
 		if m, err = ch.admit(m, &summary); err != nil {
 			return err
 		}
 	}
-	route, err := ch.route(m, summary.Headers)
-	if err != nil {
-		return err
+	p.message, p.priority, p.persistent, p.mandatory = m, summary.Priority, summary.DeliveryMode == message.Persistent, mandatory
+	if forwarded {
+		return ch.connection.permitForwarding(m, summary.Headers)
 	}
-	ch.staged = append(ch.staged, stagedStep{parcel: parcel{
-		message: m, route: route, priority: summary.Priority,
-		persistent: summary.DeliveryMode == message.Persistent, mandatory: mandatory,
-	}})
-	return nil
+	p.route, err = ch.route(m, summary.Headers)
+	return err
 }
 
 // admit checks the properties, and returns the message as consumers will see it.
@@ -80,7 +88,7 @@ func (ch *Channel) admit(m message.Message, summary *message.Summary) (message.M
 		return m, FrameError.Errorf("the headers are %v", err)
 	}
 	if user := ch.connection.client.User; summary.Present&message.HasUserID != 0 && summary.UserID != user &&
-		!ch.connection.currentAccess().HasTag("impersonator") {
+		!ch.connection.client.Internal && !ch.connection.currentAccess().HasTag("impersonator") {
 		return m, PreconditionFailed.Errorf("user_id property set to '%s' but authenticated user was '%s'", summary.UserID, user)
 	}
 	if summary.Present&message.HasExpiration != 0 {
@@ -141,15 +149,12 @@ func (ch *Channel) route(m message.Message, headers message.RawTable) ([]destina
 	case x.Internal:
 		return nil, AccessRefused.Errorf("cannot publish to internal %v", r)
 	}
-	route := keep(ch.router.route(x, m, headers, false))
 	if x.topic {
-		// CC and BCC must be no way around a topic permission.
-		for _, key := range appendExtraKeys([]string{m.RoutingKey()}, headers, m.Annotations()) {
-			if err := ch.connection.permitTopic(auth.Write, x, key); err != nil {
-				return nil, err
-			}
+		if err := ch.connection.permitKeys(r, m, headers); err != nil {
+			return nil, err
 		}
 	}
+	route := keep(ch.router.route(x, m, headers))
 	if ch.router.keyOnly {
 		*cache = cachedRoute{append(cache.address[:0], m.Address()...), route, topology, access}
 	}
@@ -169,6 +174,8 @@ func (ch *Channel) Flush() (receipt Receipt, err error) {
 		switch step := &ch.staged[i]; {
 		case step.isAck():
 			err = ch.settle(step.tag, step.multiple, acknowledge)
+		case step.options != nil:
+			logged = ch.publishWith(&step.parcel, step.options, &receipt) || logged
 		case ch.transaction != nil:
 			err = ch.holdPublish(step.parcel)
 		default:
@@ -185,7 +192,7 @@ func (ch *Channel) Flush() (receipt Receipt, err error) {
 func (b *Broker) publish(p *parcel, receipt *Receipt) (logged bool) {
 	result := b.place(p)
 	if unroutable := p.mandatory && !result.routed; unroutable || result.rejected {
-		receipt.Failures = append(receipt.Failures, Failure{receipt.Published, p.message, unroutable, result.rejected})
+		receipt.Failures = append(receipt.Failures, Failure{Index: receipt.Published, Message: p.message, Unroutable: unroutable, Rejected: result.rejected})
 	}
 	receipt.Published++
 	if result.limited {

@@ -37,6 +37,9 @@ func (ch *Channel) queue(name string, action auth.Action) (*queue, error) {
 		return nil, err
 	}
 	q := ch.vhost.visibleQueue(name)
+	if name == OutboxQueue && ch.connection.client.Internal {
+		q = ch.vhost.outbox()
+	}
 	if q == nil {
 		return nil, r.notFound()
 	}

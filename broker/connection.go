@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"postern/broker/auth"
+	"postern/message"
 )
 
 // A Client is somebody whom a front end has authenticated.
@@ -12,6 +13,9 @@ type Client struct {
 	User     string
 	VHost    string
 	Protocol string
+	// Internal marks a part of Postern itself, such as a shovel. It has no user,
+	// and no permission or limit applies to it.
+	Internal bool
 	// Notify is called when the connection has events to [Connection.Receive].
 	// It must not block or call the broker. It may be nil for a client that only
 	// publishes.
@@ -49,10 +53,10 @@ func (b *Broker) Connect(client Client) (*Connection, error) {
 		return nil, err
 	}
 	access := b.users.Access(client.User, v.name)
-	if !access.Exists() {
+	if !access.Exists() && !client.Internal {
 		return nil, NotAllowed.Errorf("access to vhost '%s' refused for user '%s'", v.name, client.User)
 	}
-	if limit, ok := reached(v.spec.Limits, "max-connections", v.connections); ok {
+	if limit, ok := reached(v.spec.Limits, "max-connections", v.connections); ok && !client.Internal {
 		return nil, NotAllowed.Errorf("access to vhost '%s' refused for user '%s': connection limit (%d) is reached",
 			v.name, client.User, limit).because(ErrLimit)
 	}
@@ -136,15 +140,25 @@ func (c *Connection) permit(action auth.Action, r resource) error {
 	if r.name == "" && r.kind == "exchange" {
 		r.name = "amq.default"
 	}
-	if c.currentAccess().Allows(action, r.name) {
+	if c.client.Internal || c.currentAccess().Allows(action, r.name) {
 		return nil
 	}
 	return AccessRefused.Errorf("%v access to %v refused for user '%s'", action, r, c.client.User)
 }
 
-func (c *Connection) permitTopic(action auth.Action, x *exchange, key string) error {
-	if !x.topic || c.currentAccess().AllowsTopic(action, x.Name, key, auth.Variables{}) {
+func (c *Connection) permitTopic(action auth.Action, exchange resource, key string) error {
+	if c.client.Internal || c.currentAccess().AllowsTopic(action, exchange.name, key, auth.Variables{}) {
 		return nil
 	}
-	return AccessRefused.Errorf("%v access to topic '%s' in %v refused for user '%s'", action, key, x.resource(), c.client.User)
+	return AccessRefused.Errorf("%v access to topic '%s' in %v refused for user '%s'", action, key, exchange, c.client.User)
+}
+
+// permitKeys checks CC and BCC too, or they would be a way around the permission.
+func (c *Connection) permitKeys(exchange resource, m message.Message, headers message.RawTable) error {
+	for _, key := range appendExtraKeys([]string{m.RoutingKey()}, headers, m.Annotations()) {
+		if err := c.permitTopic(auth.Write, exchange, key); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -73,10 +73,10 @@ func (q *queue) deadLetter(m message.Message, persistent bool, reason string) {
 	}
 	x := v.exchanges[d.exchange]
 	if x == nil {
-		v.park(d, parkedForMissingExchange, q.Name)
+		v.park(d, ParkedForMissingExchange, q.Name)
 		return
 	}
-	p := b.parcelFor(x, d.message(), persistent, false)
+	p := b.parcelFor(x, d.message(), persistent)
 	inCycle := func(to destination) bool { return to.queue != nil && closesCycle(deaths, to.queue.Name) }
 	if slices.ContainsFunc(p.route, inCycle) {
 		p.route = slices.DeleteFunc(slices.Clone(p.route), inCycle)

@@ -1,19 +1,13 @@
 package broker
 
 import (
+	"cmp"
 	"strconv"
 
 	"postern/message"
 )
 
-const (
-	headerDelay = "x-delay"
-	// annotationDelayedIn names the exchange that routes a message when it is
-	// due, if that is not the one it was published to.
-	annotationDelayedIn = "delayed-in"
-	// annotationMandatory has a message parked if it then reaches no queue.
-	annotationMandatory = "mandatory"
-)
+const headerDelay = "x-delay"
 
 // delayOf returns the milliseconds in x-delay. Like RabbitMQ's plugin it takes
 // any kind of number, or digits.
@@ -33,42 +27,34 @@ func delayOf(headers message.RawTable) (delay int64) {
 }
 
 // delay holds a message that reached a delayed-message exchange.
-func (x *exchange) delay(p *parcel) (logged bool) {
+func (x *exchange) delay(p parcel) (logged bool) {
 	b, delay := x.vhost.broker, delayOf(summarize(p.message).Headers)
-	d := draftOf(p.message)
+	d, then := draftOf(p.message), destiny{mandatory: p.mandatory}
 	d.setHeader(headerDelay, -delay) // As the plugin does, so it is delayed only once.
 	if x.Name != d.exchange {
-		d.annotations = d.annotations.With(annotationDelayedIn, x.Name)
+		then.exchange = x.Name
 	}
-	if p.mandatory {
-		d.annotations = d.annotations.With(annotationMandatory, true)
-	}
-	return x.vhost.schedule.add(d.message(), b.now+delay, b.now/tickMilliseconds, p.persistent)
+	p.message = withDestiny(d.message(), then)
+	return x.vhost.schedule.add(&p, b.now+delay, b.now/tickMilliseconds)
 }
 
 // release routes a message that is due, or parks it.
 func (v *vhost) release(m message.Message, persistent bool) {
-	exchange := m.Exchange()
-	delayedIn, forwarded := m.Annotations().Get(annotationDelayedIn)
-	_, mandatory := m.Annotations().Get(annotationMandatory)
-	if forwarded {
-		exchange = as[string](delayedIn)
+	then := destinyOf(m)
+	if then.outbox {
+		v.broker.place(&parcel{message: m, route: v.outbox().route[:], persistent: true})
+		return
 	}
-	if forwarded || mandatory {
-		parts := m.Parts()
-		annotations, _ := parts.Annotations.Decode()
-		parts.Annotations = encodeTable(annotations.Without(annotationDelayedIn, annotationMandatory))
-		m = message.New(parts)
-	}
-
-	reason := parkedForMissingExchange
+	m = withDestiny(m, destiny{})
+	exchange, reason := cmp.Or(then.exchange, m.Exchange()), ParkedForMissingExchange
 	if x := v.exchanges[exchange]; x != nil {
-		p := v.broker.parcelFor(x, m, persistent, true)
+		p := v.broker.parcelFor(x, m, persistent)
+		p.mandatory = then.mandatory
 		switch result := v.broker.place(&p); {
 		case result.rejected:
-			reason = parkedForFullQueue
-		case !result.routed && mandatory:
-			reason = parkedForNoRoute
+			reason = ParkedForFullQueue
+		case !result.routed && then.mandatory:
+			reason = ParkedForNoRoute
 		default:
 			return
 		}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"postern/broker/store"
 	"postern/message"
 )
 
@@ -11,6 +12,7 @@ type parcel struct {
 	priority   uint8
 	persistent bool
 	mandatory  bool
+	withheld   bool // from consumers, until it is durable
 }
 
 // A placement is what became of a parcel.
@@ -30,7 +32,7 @@ func (b *Broker) place(p *parcel) (result placement) {
 		q := to.queue
 		if q == nil {
 			result.routed = true
-			result.logged = to.exchange.delay(p) || result.logged
+			result.logged = to.exchange.delay(*p) || result.logged
 			continue
 		}
 		if q.deleted {
@@ -51,7 +53,7 @@ func (b *Broker) place(p *parcel) (result placement) {
 	}
 	for mode := range lanes {
 		if len(lanes[mode]) > 0 {
-			result.logged = b.store.Enqueue(p.message, b.now, mode == persistent, lanes[mode]...) || result.logged
+			result.logged = b.enqueue(p, b.now, mode == persistent, lanes[mode]...) || result.logged
 			lanes[mode] = lanes[mode][:0]
 		}
 	}
@@ -63,12 +65,21 @@ func (b *Broker) place(p *parcel) (result placement) {
 	return result
 }
 
+func (b *Broker) enqueue(p *parcel, time int64, persistent bool, lanes ...*store.Lane) (logged bool) {
+	if logged = b.store.Enqueue(p.message, time, persistent, lanes...); logged && p.withheld {
+		for _, lane := range lanes {
+			lane.Withhold()
+		}
+	}
+	return logged
+}
+
 // parcelFor routes a message that the broker itself sends on.
-func (b *Broker) parcelFor(x *exchange, m message.Message, persistent, due bool) parcel {
+func (b *Broker) parcelFor(x *exchange, m message.Message, persistent bool) parcel {
 	summary := summarize(m)
 	return parcel{
 		message:    m,
-		route:      keep(b.router.route(x, m, summary.Headers, due)),
+		route:      keep(b.router.route(x, m, summary.Headers)),
 		priority:   summary.Priority,
 		persistent: persistent || summary.DeliveryMode == message.Persistent,
 	}

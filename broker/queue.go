@@ -105,6 +105,9 @@ func (v *vhost) restoreQueue(r record) error {
 
 func (v *vhost) restoreLevel(r record, lane *store.Lane) error {
 	q := v.queues[r.text("queue")]
+	if r.text("queue") == OutboxQueue {
+		q = v.outbox()
+	}
 	if q == nil {
 		return v.queueResource(r.text("queue")).notFound()
 	}
@@ -136,7 +139,7 @@ func (q *queue) level(priority uint8) *level {
 			return l
 		}
 	}
-	name := record{"vhost": q.vhost.name, "queue": q.Name, "priority": int64(priority)}.encode()
+	name := record{"kind": queueLane, "vhost": q.vhost.name, "queue": q.Name, "priority": int64(priority)}.encode()
 	return q.addLevel(priority, q.vhost.broker.store.CreateLane(string(name), q.survivesRestart()))
 }
 

@@ -123,7 +123,7 @@ func (q *queue) expiry(e *store.Entry) int64 {
 	if q.rules.messageTTL.set {
 		expires = e.Time + q.rules.messageTTL.value
 	}
-	if e.Message.Properties().Has(message.HasExpiration) {
+	if e.Message.Properties().Has(message.HasExpiration) && !q.isOutbox() {
 		ttl, _ := strconv.ParseInt(summarize(e.Message).Expiration, 10, 64)
 		expires = min(expires, e.Time+ttl)
 	}

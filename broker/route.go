@@ -22,15 +22,14 @@ type router struct {
 }
 
 // route returns the queues that m reaches from start, and the delayed-message
-// exchanges in which it must wait. If it is due, start does not delay it again.
-// The result is good until the next call.
-func (r *router) route(start *exchange, m message.Message, headers message.RawTable, due bool) []destination {
+// exchanges in which it must wait. The result is good until the next call.
+func (r *router) route(start *exchange, m message.Message, headers message.RawTable) []destination {
 	r.keys = appendExtraKeys(append(r.keys[:0], m.RoutingKey()), headers, m.Annotations())
 	r.visit, r.found, r.keyOnly = append(r.visit[:0], start), r.found[:0], len(r.keys) == 1
 	clear(r.seen)
 	for i := 0; i < len(r.visit); i++ {
 		x := r.visit[i]
-		if x.Kind == DelayedExchange && (i > 0 || !due) {
+		if x.Kind == DelayedExchange {
 			if r.keyOnly = false; delayOf(headers) > 0 {
 				r.found = append(r.found, destination{exchange: x})
 				continue
@@ -48,7 +47,7 @@ func (r *router) route(start *exchange, m message.Message, headers message.RawTa
 func (r *router) follow(x *exchange, m message.Message) (matched bool) {
 	if x.Name == "" {
 		for _, key := range r.keys {
-			if q := x.vhost.queues[key]; q != nil {
+			if q := x.vhost.queues[key]; q != nil && !q.isOutbox() {
 				r.reach(destination{queue: q})
 			}
 		}

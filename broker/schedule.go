@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"postern/broker/store"
-	"postern/message"
 )
 
 // A schedule holds a vhost's delayed messages on disk, as a hierarchical timing
@@ -39,18 +38,18 @@ func compareBuckets(a, b bucket) int {
 
 // add has a message released once the time due has passed. The bucket is chosen
 // as seen from the tick from, and is narrower the nearer that is.
-func (s *schedule) add(m message.Message, due, from int64, persistent bool) (logged bool) {
+func (s *schedule) add(p *parcel, due, from int64) (logged bool) {
 	b := s.vhost.broker
 	tick := due/tickMilliseconds + 1 // Rounding up means never early.
 	tier := int64(max(bits.Len64(uint64(tick^min(from, tick)))-1, 0) / tierBits)
 	wanted := bucket{opens: tick &^ (1<<(tier*tierBits) - 1), tier: tier}
 	i, found := slices.BinarySearchFunc(s.buckets, wanted, compareBuckets)
 	if !found {
-		name := record{"vhost": s.vhost.name, "due": wanted.opens, "tier": tier}.encode()
+		name := record{"kind": delayLane, "vhost": s.vhost.name, "due": wanted.opens, "tier": tier}.encode()
 		wanted.lane = b.store.CreateLane(string(name), true)
 		s.insert(wanted)
 	}
-	return b.store.Enqueue(m, due, persistent, s.buckets[i].lane)
+	return b.enqueue(p, due, p.persistent, s.buckets[i].lane)
 }
 
 func (s *schedule) insert(added bucket) {
@@ -103,7 +102,7 @@ func (s *schedule) advance(from bucket, head *store.Entry) {
 	if from.tier == 0 {
 		s.vhost.release(entry.Message, entry.Persistent)
 	} else {
-		s.add(entry.Message, entry.Time, from.opens, entry.Persistent)
+		s.add(&parcel{message: entry.Message, persistent: entry.Persistent}, entry.Time, from.opens)
 	}
 }
 
