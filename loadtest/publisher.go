@@ -33,9 +33,13 @@ func (w AMQP) connectRaw(queues *queueSet) (publisher, error) {
 		return nil, fmt.Errorf("a message for each routing key and publisher takes %d MiB, and the limit is %d: use fewer or smaller ones",
 			size>>20, maxCycleBytes>>20)
 	}
-	properties, err := (&message.Properties{DeliveryMode: w.deliveryMode()}).Append(nil)
-	if err != nil {
-		return nil, err
+	var messages []message.Message
+	for priority := range queues.Rule.priorities() {
+		properties, err := (&message.Properties{DeliveryMode: w.deliveryMode(), Priority: priority}).Append(nil)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, message.New(message.Parts{Properties: properties, Body: w.body()}))
 	}
 	var calls []wire.Method
 	if w.Unconfirmed > 0 {
@@ -46,11 +50,10 @@ func (w AMQP) connectRaw(queues *queueSet) (publisher, error) {
 		return nil, err
 	}
 	p := &rawPublisher{client: c, starts: []int{0}}
-	m := message.New(message.Parts{Properties: properties, Body: w.body()})
 	for len(p.cycle) < batchBytes {
 		for _, key := range queues.keys {
 			p.cycle = wire.AppendMethod(p.cycle, theChannel, &wire.BasicPublish{Exchange: queues.exchange, RoutingKey: key})
-			p.cycle = wire.AppendContent(p.cycle, theChannel, m, c.frameMax)
+			p.cycle = wire.AppendContent(p.cycle, theChannel, messages[len(p.starts)%len(messages)], c.frameMax)
 			p.starts = append(p.starts, len(p.cycle))
 		}
 	}

@@ -32,6 +32,7 @@ type Queues struct {
 	// message to more than one queue.
 	Exchange string
 	Bindings int // of a topic exchange
+	Rule     Rule
 
 	Consumers int  // connections, each of which consumes from every queue
 	AutoAck   bool // otherwise they acknowledge cumulatively
@@ -119,12 +120,17 @@ func (q Queues) with(url string, use func(*queueSet) (Result, error)) (_ Result,
 
 // plan chooses the names and routing keys.
 func (s *queueSet) plan(prefix string) (declarations, removals []wire.Method) {
-	arguments := message.Table{{Name: "x-queue-type", Value: s.Type}}
+	arguments := append(s.Rule.arguments(), message.Field{Name: "x-queue-type", Value: s.Type})
 	for i := range s.Count {
 		name := fmt.Sprint(prefix, "-", i)
 		s.names = append(s.names, name)
 		declarations = append(declarations, &wire.QueueDeclare{Queue: name, Durable: true, Arguments: arguments})
 		removals = append(removals, &wire.QueueDelete{Queue: name})
+	}
+	if s.Rule == AllDeadLettered {
+		s.keys = []string{prefix}
+		return append(declarations, &wire.QueueDeclare{Queue: prefix, Durable: true, Arguments: overflowInto(s.names[0])}),
+			append(removals, &wire.QueueDelete{Queue: prefix})
 	}
 	if s.Exchange == "default" {
 		s.keys = s.names

@@ -22,15 +22,22 @@ type contender struct {
 	name   string
 	server *server
 	http   bool // through its gateway
+	// workload, if set, replaces the row's: the server is compared with itself.
+	workload loadtest.Workload
+}
+
+func (c contender) on(name string, workload loadtest.Workload) contender {
+	c.name, c.workload = name, workload
+	return c
 }
 
 var (
-	posternGateway = contender{"postern", posternServer, true}
-	posternBroker  = contender{"postern", posternServer, false}
-	rabbitMQ       = contender{"rabbitmq", rabbitMQServer, false}
-	plainGateway   = contender{"plain-gateway", &server{start: startPlainGateway}, true}
-	syncFloor      = contender{"sync-floor", &server{start: startSyncFloor}, true}
-	noOp           = contender{"no-op", &server{start: startNoOp}, true}
+	posternGateway = contender{name: "postern", server: posternServer, http: true}
+	posternBroker  = contender{name: "postern", server: posternServer}
+	rabbitMQ       = contender{name: "rabbitmq", server: rabbitMQServer}
+	plainGateway   = contender{name: "plain-gateway", server: &server{start: startPlainGateway}, http: true}
+	syncFloor      = contender{name: "sync-floor", server: &server{start: startSyncFloor}, http: true}
+	noOp           = contender{name: "no-op", server: &server{start: startNoOp}, http: true}
 
 	posternServer  = &server{start: startPostern}
 	rabbitMQServer = &server{start: startRabbitMQ}

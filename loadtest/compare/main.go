@@ -161,7 +161,7 @@ func (s settings) play(ctx context.Context, l *lab, r row) (outcome, error) {
 	contenders := s.contenders(r)
 	pass := func(label string, duration time.Duration, rate float64, results map[contender][]loadtest.Result) error {
 		for _, c := range contenders {
-			result, err := l.run(ctx, c, r.workload, loadtest.Options{Duration: duration, Count: s.count, Rate: rate})
+			result, err := l.run(ctx, c, cmp.Or(c.workload, r.workload), loadtest.Options{Duration: duration, Count: s.count, Rate: rate})
 			if err != nil {
 				return fmt.Errorf("%s, %s: %w", r.id, c.name, err)
 			}

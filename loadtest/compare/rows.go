@@ -89,6 +89,13 @@ func rows() []row {
 	overAMQP := func(id, title string, workload loadtest.Workload, offered, target float64) row {
 		return row{id, title, workload, throughput, offered, posternBroker, []peer{{rabbitMQ, target}}}
 	}
+	ruled := func(rule loadtest.Rule, title string, target float64) row {
+		with := a2
+		with.Queues.Type = "classic"
+		plain := with
+		with.Queues.Rule = rule
+		return row{"A2-" + string(rule), title, with, throughput, 0, posternBroker, []peer{{posternBroker.on("plain-queue", plain), target}}}
+	}
 	churn := func(of string) row {
 		return overAMQP("A6-"+of, fmt.Sprintf("Churn of %ss", of), loadtest.Churn{Of: of, Workers: 16}, 200, 5)
 	}
@@ -102,6 +109,11 @@ func rows() []row {
 		overAMQP("A1-library", "A1 through amqp091-go", a1Library, 10_000, 0),
 		overAMQP("A2", "AMQP, 256 B, persistent", a2, 10_000, 15),
 		overAMQP("A2-library", "A2 through amqp091-go", a2Library, 10_000, 0),
+		ruled(loadtest.TimeToLive, "A2 with a time to live", 0.5),
+		ruled(loadtest.Priorities, "A2 over 10 priorities", 0.5),
+		ruled(loadtest.LengthLimit, "A2 with a length limit", 0.5),
+		ruled(loadtest.DeadLettering, "A2 with a dead-letter exchange", 0.5),
+		ruled(loadtest.AllDeadLettered, "A2, every message dead-lettered", 0),
 		overAMQP("A3", "A2 with 64 KiB", a3, 1000, 3),
 		overAMQP("A4", "A2, one at a time", a4, 500, 4),
 		overAMQP("A5-fanout", "Fan-out to 10 queues", fanout, 2000, 10),
