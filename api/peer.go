@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"postern/gateway"
+	"postern/internal/listen"
 	"postern/pool"
 )
 
@@ -38,13 +39,9 @@ type acceptedClaim struct {
 type peerKey struct{}
 
 func withPeer(ctx context.Context, connection net.Conn) context.Context {
-	p := new(peer)
-	switch address := connection.RemoteAddr().(type) {
-	case *net.TCPAddr:
+	p := &peer{nearby: listen.IsLocal(connection)}
+	if address, ok := connection.RemoteAddr().(*net.TCPAddr); ok {
 		p.address = address.AddrPort().Addr().Unmap()
-		p.nearby = p.address.IsLoopback()
-	case *net.UnixAddr:
-		p.nearby = true
 	}
 	return context.WithValue(ctx, peerKey{}, p)
 }

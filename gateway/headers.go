@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -55,8 +56,10 @@ func parseHeaders(text string) (message.Table, error) {
 	if !utf8.ValidString(text) {
 		return nil, errors.New("is not UTF-8; convert it, or send headers[name]=value, which takes any bytes")
 	}
-	if !json.Valid([]byte(text)) {
+	if raw := []byte(text); !opensAsJSON(raw) {
 		return nil, errNoObject
+	} else if !json.Valid(raw) {
+		return nil, fmt.Errorf("is not valid JSON (%s); correct it, and write any & in it as %%26", jsonFault(raw))
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
@@ -122,6 +125,8 @@ func tableOf(pairs []any) (message.Table, error) {
 func parseNumber(number json.Number) (value any, err error) {
 	if strings.ContainsAny(number.String(), ".eE") {
 		value, err = number.Float64()
+	} else if n, tooLarge := strconv.ParseInt(number.String(), 10, 32); tooLarge == nil {
+		value = int32(n) // pika 1.2 reads a negative 64-bit integer as unsigned
 	} else {
 		value, err = number.Int64()
 	}

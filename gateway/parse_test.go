@@ -90,6 +90,8 @@ func FuzzHeaders(f *testing.F) {
 
 func plain(value any) any {
 	switch value := value.(type) {
+	case int32:
+		return float64(value)
 	case int64:
 		return float64(value)
 	case []any:

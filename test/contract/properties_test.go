@@ -78,11 +78,11 @@ func TestHeaders(t *testing.T) {
 	f := start(t)
 	for fields, want := range map[string]amqp.Table{
 		`headers={"s":"é","n":9007199254740993,"m":-1,"f":1.0,"t":true,"z":null,"a":[1,"b"],"o":{"K":{}}}`: {
-			"s": "é", "n": int64(9007199254740993), "m": int64(-1), "f": 1.0, "t": true, "z": nil,
-			"a": []any{int64(1), "b"}, "o": amqp.Table{"K": amqp.Table{}},
+			"s": "é", "n": int64(9007199254740993), "m": int32(-1), "f": 1.0, "t": true, "z": nil,
+			"a": []any{int32(1), "b"}, "o": amqp.Table{"K": amqp.Table{}},
 		},
 		`headers=[]`: nil,
-		`headers%5Bx-Case_kept%5D=1&headers.b.c=2&headers={"d":3}`: {"x-Case_kept": "1", "b.c": "2", "d": int64(3)},
+		`headers%5Bx-Case_kept%5D=1&headers.b.c=2&headers={"d":3}`: {"x-Case_kept": "1", "b.c": "2", "d": int32(3)},
 	} {
 		if got := f.publish(t, form("body=x&"+fields)).Headers; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gave %#v", fields, got)
@@ -126,7 +126,7 @@ func TestBadValues(t *testing.T) {
 		"user_id=other":      "user_id",
 		"app_id=" + long:     "app_id is 256 bytes",
 		"message_id=" + long: "message_id is 256 bytes",
-		"headers=[1]":        "not a JSON object", "headers=null": "not a JSON object", "headers={}x": "not a JSON object",
+		"headers=[1]":        "not a JSON object", "headers=null": "not a JSON object", `headers={"a":NaN}`: "at byte 6",
 		`headers={"a":"%FF"}`:               "UTF-8",
 		`headers={"a":9223372036854775808}`: "64 signed bits", `headers={"a":1e999}`: "64 signed bits",
 		`headers={"a":{"b":1,"b":2}}`: "more than once", `headers={"a":1}&headers[a]=2`: "more than once",
