@@ -2,6 +2,7 @@ package api
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -87,7 +88,7 @@ func TestSilentCallersAreDropped(t *testing.T) {
 				client := connect(t)
 				fmt.Fprint(client, sent)
 				time.Sleep(time.Minute)
-				if n, err := client.Read(make([]byte, 1)); err != io.EOF {
+				if n, err := client.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 					t.Fatalf("read %d bytes, error %v", n, err)
 				}
 			})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"mime/multipart"
@@ -75,8 +76,9 @@ func (d *draft) readContent(f format, request *Request, content []byte) *Problem
 
 // readURLEncoded cannot trust the type: curl and PHP put it on any string.
 func (d *draft) readURLEncoded(request *Request, content []byte) *Problem {
+	text := bytes.TrimPrefix(content, []byte(byteOrderMark))
 	switch {
-	case isJSONContainer(content):
+	case opensAsJSON(text) && json.Valid(text):
 		d.setBody(content, "application/json", request.ContentEncoding)
 		return nil
 	case bytes.IndexByte(content, '=') < 0:
@@ -84,6 +86,8 @@ func (d *draft) readURLEncoded(request *Request, content []byte) *Problem {
 		return nil
 	case isEncoded(request):
 		return errEncodedForm
+	case opensAsJSON(text): // no field has such a name
+		return malformed("the content is sent as a form, and is neither one nor valid JSON (%s); correct it, or, %s", jsonFault(text), sendVerbatim)
 	}
 	var first *Problem
 	for name, value := range formFields(content) {
@@ -114,14 +118,19 @@ func isEncoded(request *Request) bool {
 	return request.ContentEncoding != "" && !equalFold(request.ContentEncoding, "identity")
 }
 
-func isJSONContainer(content []byte) bool {
-	content = bytes.TrimPrefix(content, []byte(byteOrderMark))
-	for _, c := range content {
-		if c > ' ' {
-			return (c == '{' || c == '[') && json.Valid(content)
-		}
+// opensAsJSON reports whether text begins as an object or an array does.
+func opensAsJSON(text []byte) bool {
+	text = bytes.TrimLeft(text, " \t\r\n")
+	return len(text) > 0 && (text[0] == '{' || text[0] == '[')
+}
+
+// jsonFault says what is wrong with text that is not valid JSON, and where.
+func jsonFault(text []byte) string {
+	err := json.Unmarshal(text, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Sprintf("%v, at byte %d", syntax, syntax.Offset)
 	}
-	return false
+	return fmt.Sprint(err)
 }
 
 // looksMultipart reports whether content opens with a boundary and the headers of a form's part.

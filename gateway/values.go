@@ -70,7 +70,7 @@ func (d *draft) setTimestamp(name, value string) *Problem {
 // and the space that an unescaped + before the offset turns into.
 func parseRFC3339(value string) (time.Time, bool) {
 	const date, longest = len(time.DateOnly), 64
-	if len(value) <= date || len(value) > longest || !strings.Contains("Tt ", value[date:date+1]) {
+	if len(value) <= date || len(value) > longest || !strings.ContainsAny(value[date:date+1], "Tt ") {
 		return time.Time{}, false
 	}
 	moment, err := time.Parse(time.RFC3339, value[:date]+"T"+strings.Replace(strings.ToUpper(value[date+1:]), " ", "+", 1))

@@ -59,7 +59,7 @@ func TestWhatIsAmbiguousIsRefused(t *testing.T) {
 	}{
 		"no body field":           {form("priority=1"), "no body field"},
 		"text with an =":          {form("x=1&y=2"), "raw=true"},
-		"broken JSON with an =":   {form(`{"a":"b=c"`), "no body field"},
+		"broken JSON with an =":   {form(`{"a":"b=c",}`), "nor valid JSON (invalid character '}'"},
 		"no body part":            {parts("name=priority", "1"), "no body field"},
 		"an unescaped &":          {form("body=a&b"), "%26"},
 		"a misspelt field":        {form("priorty=1&body=a"), `"priorty"`},
