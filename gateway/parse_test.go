@@ -92,8 +92,6 @@ func plain(value any) any {
 	switch value := value.(type) {
 	case int32:
 		return float64(value)
-	case int32:
-		return float64(value)
 	case int64:
 		return float64(value)
 	case []any:
