@@ -31,8 +31,10 @@ type Config struct {
 	Store store.Options
 
 	// User and Password name an administrator, who is created if missing.
-	// Without one, the first start creates guest.
+	// Without one, the first start creates guest, unless Definitions has users.
 	User, Password string
+	// Definitions, if set, are loaded whole, or Open fails and changes nothing.
+	Definitions *Definitions
 	// AllowGuest says that every listener is on loopback or a Unix socket.
 	AllowGuest bool
 

@@ -12,9 +12,9 @@ import (
 )
 
 // The catalog is what the broker keeps in the store's keyed values. A key is a
-// kind of record and its quoted names. Users, permissions, vhosts and policies
-// are JSON. The rest may have names that are not UTF-8 and arguments whose types
-// matter, so each is a field table; so is the name of a lane.
+// kind of record and its quoted names. Users, permissions, vhosts, policies and
+// parameters are JSON. The rest may have names that are not UTF-8 and arguments
+// whose types matter, so each is a field table; so is the name of a lane.
 const (
 	startedKey = "started"
 
@@ -24,6 +24,7 @@ const (
 	topicPermissionRecord = "topic-permission"
 	policyRecord          = "policy"
 	operatorPolicyRecord  = "operator-policy"
+	globalParameterRecord = "global-parameter"
 	exchangeRecord        = "exchange"
 	queueRecord           = "queue"
 	bindingRecord         = "binding"
@@ -107,8 +108,8 @@ func (b *Broker) restore() error {
 		{userRecord, fromJSON(b.users.PutUser)},
 		{permissionRecord, fromJSON[auth.Permission](b.users.PutPermission)},
 		{topicPermissionRecord, fromJSON[auth.TopicPermission](b.users.PutTopicPermission)},
-		{policyRecord, fromJSON(func(p Policy) error { return b.addPolicy(p, false) })},
-		{operatorPolicyRecord, fromJSON(func(p Policy) error { return b.addPolicy(p, true) })},
+		{policyRecord, fromJSON(func(p Policy) error { return b.addPolicy(ordinaryPolicy, p) })},
+		{operatorPolicyRecord, fromJSON(func(p Policy) error { return b.addPolicy(operatorPolicy, p) })},
 		{exchangeRecord, b.inVHost((*vhost).restoreExchange)},
 		{queueRecord, b.inVHost((*vhost).restoreQueue)},
 		{bindingRecord, b.inVHost((*vhost).restoreBinding)},

@@ -2,134 +2,180 @@ package broker
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
-	"postern/message"
+	"postern/broker/auth"
 )
 
 // A Policy gives settings to the queues or exchanges whose names match. Of those
 // that match, only the one with the highest priority counts.
 type Policy struct {
-	VHost      string         `json:"vhost"`
-	Name       string         `json:"name"`
-	Pattern    string         `json:"pattern"`
+	VHost   string `json:"vhost"`
+	Name    string `json:"name"`
+	Pattern string `json:"pattern"`
+	// ApplyTo is all, exchanges, queues, classic_queues or quorum_queues. Empty
+	// means all.
 	ApplyTo    string         `json:"apply-to"`
 	Priority   int            `json:"priority"`
 	Definition map[string]any `json:"definition"`
 }
 
-const appliesToExchanges = "exchanges"
+// What a policy may apply to.
+const (
+	appliesToAll       = "all"
+	appliesToExchanges = "exchanges"
+	appliesToQueues    = "queues"
+	appliesToClassic   = ClassicQueue + "_queues"
+	appliesToQuorum    = QuorumQueue + "_queues"
+)
+
+// A policyKind tells policies from operator policies.
+type policyKind int
+
+const (
+	ordinaryPolicy policyKind = iota
+	operatorPolicy
+)
+
+func (k policyKind) String() string { return [...]string{"policy", "operator policy"}[k] }
+
+func (k policyKind) catalogKey(vhost, name string) string {
+	return catalogKey([...]string{policyRecord, operatorPolicyRecord}[k], vhost, name)
+}
 
 type compiledPolicy struct {
 	Policy
-	pattern *regexp.Regexp
+	matches func(name string) bool
 }
 
-// A policySet holds a vhost's policies, each list by falling priority.
-type policySet struct {
-	ordinary, operator []compiledPolicy
+// A policySet holds a vhost's policies by kind, each list by falling priority.
+type policySet [2][]compiledPolicy
+
+// PutPolicy adds or replaces a policy. Existing queues and exchanges follow it at once.
+func (b *Broker) PutPolicy(p Policy) error { return b.changePolicy(ordinaryPolicy, p) }
+
+// PutOperatorPolicy is PutPolicy for a policy that caps what arguments and other
+// policies ask for.
+func (b *Broker) PutOperatorPolicy(p Policy) error { return b.changePolicy(operatorPolicy, p) }
+
+// DeletePolicy deletes a policy, so that the next one that matches counts.
+func (b *Broker) DeletePolicy(vhost, name string) error {
+	return b.deletePolicy(ordinaryPolicy, vhost, name)
 }
 
-func (s *policySet) list(operator bool) *[]compiledPolicy {
-	if operator {
-		return &s.operator
+// DeleteOperatorPolicy is DeletePolicy for an operator policy.
+func (b *Broker) DeleteOperatorPolicy(vhost, name string) error {
+	return b.deletePolicy(operatorPolicy, vhost, name)
+}
+
+func (b *Broker) changePolicy(kind policyKind, p Policy) error {
+	return b.change(func() error {
+		if err := b.putPolicy(kind, p); err != nil {
+			return err
+		}
+		b.vhosts[p.VHost].applyPolicies()
+		return nil
+	})
+}
+
+// putPolicy leaves applyPolicies to its caller.
+func (b *Broker) putPolicy(kind policyKind, p Policy) error {
+	p, err := checkPolicy(kind, p)
+	if err != nil {
+		return err
 	}
-	return &s.ordinary
-}
-
-func policyKey(vhost, name string, operator bool) string {
-	if operator {
-		return catalogKey(operatorPolicyRecord, vhost, name)
+	if err := b.addPolicy(kind, p); err != nil {
+		return err
 	}
-	return catalogKey(policyRecord, vhost, name)
+	b.saveJSON(kind.catalogKey(p.VHost, p.Name), p)
+	return nil
 }
 
-func (b *Broker) addPolicy(p Policy, operator bool) error {
+func (b *Broker) addPolicy(kind policyKind, p Policy) error {
 	v, err := b.vhost(p.VHost)
 	if err != nil {
 		return err
 	}
-	pattern, err := regexp.Compile(p.Pattern)
+	matches, err := p.compile()
 	if err != nil {
 		return err
 	}
-	list := v.policies.list(operator)
-	*list = append(slices.DeleteFunc(*list, func(old compiledPolicy) bool { return old.Name == p.Name }), compiledPolicy{p, pattern})
-	slices.SortFunc(*list, func(a, b compiledPolicy) int {
-		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Name, b.Name))
+	v.policies.remove(kind, p.Name)
+	v.policies[kind] = append(v.policies[kind], compiledPolicy{p, matches})
+	slices.SortFunc(v.policies[kind], func(a, b compiledPolicy) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(b.Name, a.Name))
 	})
 	return nil
 }
 
+// compile reads an empty pattern as all names, where a permission's is none.
+func (p Policy) compile() (func(name string) bool, error) {
+	return auth.CompilePattern(cmp.Or(p.Pattern, ".*"))
+}
+
+func (b *Broker) deletePolicy(kind policyKind, vhost, name string) error {
+	return b.change(func() error {
+		v, err := b.vhost(vhost)
+		if err != nil {
+			return err
+		}
+		if !v.policies.remove(kind, name) {
+			return resource{kind.String(), name, vhost}.notFound()
+		}
+		b.store.Delete(kind.catalogKey(vhost, name))
+		v.applyPolicies()
+		return nil
+	})
+}
+
+func (s *policySet) remove(kind policyKind, name string) (existed bool) {
+	before := len(s[kind])
+	s[kind] = slices.DeleteFunc(s[kind], func(p compiledPolicy) bool { return p.Name == name })
+	return len(s[kind]) < before
+}
+
 func (v *vhost) forgetPolicies() {
-	for _, operator := range []bool{false, true} {
-		for _, p := range *v.policies.list(operator) {
-			v.broker.store.Delete(policyKey(v.name, p.Name, operator))
+	for kind, policies := range v.policies {
+		for _, p := range policies {
+			v.broker.store.Delete(policyKind(kind).catalogKey(v.name, p.Name))
 		}
 	}
 }
 
-func definitionFor(policies []compiledPolicy, name, target string) map[string]any {
-	for _, p := range policies {
-		applies := p.ApplyTo == "all" || p.ApplyTo == target || p.ApplyTo == "queues" && target != appliesToExchanges
-		if applies && p.pattern.MatchString(name) {
+func (v *vhost) applyPolicies() {
+	for _, q := range v.queues {
+		before := q.rules.expires
+		if q.applyPolicy(); q.rules.expires != before {
+			q.use() // Its idle time counts from now.
+		}
+	}
+	v.rewire(func() {
+		for _, x := range v.exchanges {
+			x.applyPolicy()
+		}
+	})
+}
+
+// definitionFor returns the definition that counts for a queue or an exchange, or nil.
+func (s *policySet) definitionFor(kind policyKind, name, target string) map[string]any {
+	for _, p := range s[kind] {
+		if p.appliesTo(target) && p.matches(name) {
 			return p.Definition
 		}
 	}
 	return nil
 }
 
-// settings are the three sources of a queue's or an exchange's behaviour.
-type settings struct {
-	arguments        message.Table
-	prefix           string // that an argument has before the policy's key
-	policy, operator map[string]any
-}
-
-func (v *vhost) settingsFor(name, target string, arguments message.Table, prefix string) settings {
-	return settings{
-		arguments: arguments, prefix: prefix,
-		policy:   definitionFor(v.policies.ordinary, name, target),
-		operator: definitionFor(v.policies.operator, name, target),
+// appliesTo follows RabbitMQ: one key for another type of queue makes a queue
+// pass the whole policy over.
+func (p Policy) appliesTo(target string) bool {
+	if target == appliesToExchanges {
+		return p.ApplyTo == appliesToAll || p.ApplyTo == target
 	}
-}
-
-// A setting may be absent, which is not the same as zero or empty.
-type setting[T any] struct {
-	value T
-	set   bool
-}
-
-func (s setting[T]) or(fallback T) T {
-	if s.set {
-		return s.value
-	}
-	return fallback
-}
-
-// number returns the lowest of a limit's values. A negative one is no limit.
-func (s settings) number(key string) (lowest setting[int64]) {
-	argument, _ := s.arguments.Get(s.prefix + key)
-	for _, value := range []any{argument, s.policy[key], s.operator[key]} {
-		n, ok := message.Integer(value)
-		if fromJSON, isFloat := value.(float64); isFloat {
-			n, ok = int64(fromJSON), true
-		}
-		if ok && n >= 0 && (!lowest.set || n < lowest.value) {
-			lowest = setting[int64]{n, true}
+	for key := range p.Definition {
+		if only := policyKeys[key].only; only != "" && only != target {
+			return false
 		}
 	}
-	return lowest
-}
-
-// text prefers an argument to a policy.
-func (s settings) text(key string) setting[string] {
-	argument, _ := s.arguments.Get(s.prefix + key)
-	for _, value := range []any{argument, s.operator[key], s.policy[key]} {
-		if text, ok := value.(string); ok {
-			return setting[string]{text, true}
-		}
-	}
-	return setting[string]{}
+	return p.ApplyTo == appliesToAll || p.ApplyTo == appliesToQueues || p.ApplyTo == target
 }

@@ -1,16 +1,10 @@
 package broker
 
 import (
+	"cmp"
 	"fmt"
 
-	"go.uber.org/zap"
-
 	"postern/broker/auth"
-)
-
-const (
-	guest        = "guest"
-	defaultVHost = "/"
 )
 
 var errRemoteGuest = fmt.Errorf("%w: guest works only for local clients, and only while every listener is on loopback; "+
@@ -44,53 +38,34 @@ func (b *Broker) admitUser(user string, local bool) error {
 // AccessVersion changes whenever a user, a password or a permission does.
 func (b *Broker) AccessVersion() uint64 { return b.users.Version() }
 
-// bootstrap gives a new broker its vhost and first user.
-func (b *Broker) bootstrap() error {
-	_, started := b.store.Get(startedKey)
-	if !started {
-		b.save(startedKey, nil)
-		b.putVHost(VHostSpec{Name: defaultVHost})
-	}
-	name := b.config.User
-	switch {
-	case name == "" && started:
-		return nil
-	case name == "":
-		return b.addAdministrator(guest, guest)
-	}
-	if name != guest && b.users.Authenticate(guest, guest) == nil {
-		b.deleteUser(guest)
-		b.log.Info("removed the user guest, whose password was never changed")
-	}
-	_, exists := b.users.User(name)
-	if !exists || name == guest && b.users.Authenticate(guest, guest) == nil {
-		return b.addAdministrator(name, b.config.Password)
-	}
-	if b.users.Authenticate(name, b.config.Password) != nil {
-		b.log.Warn("the user already exists with another password, which stays", zap.String("user", name))
-	}
-	return nil
-}
-
-func (b *Broker) addAdministrator(name, password string) error {
-	if password == "" {
-		return fmt.Errorf("the user %q needs a password", name)
-	}
-	err := b.putUser(auth.NewUser(name, password, "administrator"))
-	if err != nil || b.vhosts[defaultVHost] == nil {
-		return err
-	}
-	return b.putPermission(auth.Permission{User: name, VHost: defaultVHost, Configure: ".*", Write: ".*", Read: ".*"})
-}
-
 // PutUser adds a user, or replaces one and keeps their permissions.
 func (b *Broker) PutUser(user auth.User) error {
 	return b.change(func() error { return b.putUser(user) })
 }
 
+var userLimits = []string{"max-channels", "max-connections"}
+
+func checkUser(user auth.User) error {
+	if err := cmp.Or(checkName(user.Name), checkLimits(user.Limits, userLimits)); err != nil {
+		return invalid("user '"+user.Name+"'", err)
+	}
+	return refusalOf(user.Validate())
+}
+
+// refusalOf gives a code to an error of package auth.
+func refusalOf(err error) error {
+	if err == nil {
+		return nil
+	}
+	return PreconditionFailed.Errorf("%v", err).because(err)
+}
+
 func (b *Broker) putUser(user auth.User) error {
-	if err := b.users.PutUser(user); err != nil {
+	if err := checkUser(user); err != nil {
 		return err
+	}
+	if err := b.users.PutUser(user); err != nil {
+		return refusalOf(err)
 	}
 	b.saveJSON(catalogKey(userRecord, user.Name), user)
 	return nil
@@ -141,7 +116,7 @@ func (b *Broker) putPermission(p auth.Permission) error {
 		return err
 	}
 	if err := b.users.PutPermission(p); err != nil {
-		return err
+		return refusalOf(err)
 	}
 	b.saveJSON(catalogKey(permissionRecord, p.User, p.VHost), p)
 	b.cancelForbiddenConsumers(p.User)
@@ -170,7 +145,7 @@ func (b *Broker) putTopicPermission(p auth.TopicPermission) error {
 		return err
 	}
 	if err := b.users.PutTopicPermission(p); err != nil {
-		return err
+		return refusalOf(err)
 	}
 	b.saveJSON(catalogKey(topicPermissionRecord, p.User, p.VHost, p.Exchange), p)
 	return nil

@@ -1,10 +1,18 @@
 package broker
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"postern/broker/routing"
+	"postern/message"
 )
 
 // A VHostSpec describes a virtual host.
@@ -53,8 +61,24 @@ func (b *Broker) vhost(name string) (*vhost, error) {
 	return nil, NotAllowed.Errorf("vhost %s not found", name).because(ErrNoVHost)
 }
 
-// PutVHost adds a vhost, or changes its description and limits.
+var vhostLimits = []string{"max-connections", "max-queues"}
+
+func checkVHost(spec VHostSpec) error {
+	err := cmp.Or(checkName(spec.Name), checkLimits(spec.Limits, vhostLimits))
+	if kind := spec.DefaultQueueType; kind != "" && kind != ClassicQueue && kind != QuorumQueue {
+		err = fmt.Errorf("there are no %s queues in Postern; make the default queue type classic or quorum", kind)
+	}
+	if err != nil {
+		return invalid("vhost '"+spec.Name+"'", err)
+	}
+	return nil
+}
+
+// PutVHost adds a vhost, or replaces its description, default and limits.
 func (b *Broker) PutVHost(spec VHostSpec) error {
+	if err := checkVHost(spec); err != nil {
+		return err
+	}
 	return b.change(func() error {
 		b.putVHost(spec)
 		return nil
@@ -62,6 +86,7 @@ func (b *Broker) PutVHost(spec VHostSpec) error {
 }
 
 func (b *Broker) putVHost(spec VHostSpec) {
+	spec.Tags, spec.Limits = slices.Clone(spec.Tags), maps.Clone(spec.Limits)
 	b.addVHost(spec)
 	b.saveJSON(catalogKey(vhostRecord, spec.Name), spec)
 }
@@ -71,17 +96,20 @@ func (b *Broker) addVHost(spec VHostSpec) {
 		v.spec = spec
 		return
 	}
+	b.vhosts[spec.Name] = b.newVHost(spec)
+}
+
+// newVHost changes nothing in the broker.
+func (b *Broker) newVHost(spec VHostSpec) *vhost {
 	v := &vhost{broker: b, name: spec.Name, spec: spec, exchanges: map[string]*exchange{}, queues: map[string]*queue{}}
 	v.schedule.vhost = v
 	for _, builtIn := range builtInExchanges {
 		builtIn.Durable = true
 		x, err := v.newExchange(builtIn)
-		if err != nil {
-			panic(err)
-		}
+		checked(err)
 		v.addExchange(x)
 	}
-	b.vhosts[v.name] = v
+	return v
 }
 
 // DeleteVHost deletes a vhost with all that is in it, and ends its connections.
@@ -127,4 +155,29 @@ func (v *vhost) exchangeResource(name string) resource { return resource{"exchan
 func reached(limits map[string]int, name string, count int) (limit int, ok bool) {
 	limit, ok = limits[name]
 	return limit, ok && limit >= 0 && count >= limit
+}
+
+func checkLimits(limits map[string]int, known []string) error {
+	for _, name := range slices.Sorted(maps.Keys(limits)) {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("there is no limit %q; use %s", name, strings.Join(known, " or "))
+		}
+	}
+	return nil
+}
+
+// checkName refuses a name that a client could not send, or JSON could not keep.
+func checkName(name string) error {
+	switch {
+	case name == "" || len(name) > message.MaxName:
+		return fmt.Errorf("the name must be 1 to %d bytes long", message.MaxName)
+	case !utf8.ValidString(name) || cleanName(name) != name:
+		return errors.New("the name must be UTF-8, with no line break")
+	}
+	return nil
+}
+
+// invalid refuses something, for a reason that does not name it.
+func invalid(what any, reason error) error {
+	return PreconditionFailed.Errorf("%v: %s", what, AsError(reason).Text).because(reason)
 }

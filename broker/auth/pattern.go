@@ -20,9 +20,9 @@ func matchAll(string) bool        { return true }
 func matchNone(string) bool       { return false }
 func matchEmpty(name string) bool { return name == "" }
 
-// compilePattern compiles one of RabbitMQ's PCRE expressions. Go's linear-time
+// CompilePattern compiles one of RabbitMQ's PCRE expressions. Go's linear-time
 // engine takes nearly all; lookaround and backreferences go to regexp2.
-func compilePattern(expression string) (pattern, error) {
+func CompilePattern(expression string) (func(name string) bool, error) {
 	switch expression {
 	case "": // RabbitMQ reads it as ^$.
 		return matchEmpty, nil

@@ -46,7 +46,7 @@ type grant struct {
 func (p Permission) compile() (_ *grant, err error) {
 	g := &grant{record: p}
 	for action, expression := range [...]string{p.Configure, p.Write, p.Read} {
-		if g.patterns[action], err = compilePattern(expression); err != nil {
+		if g.patterns[action], err = CompilePattern(expression); err != nil {
 			return nil, fmt.Errorf("the %s permission of user '%s' in vhost '%s': %w", Action(action), p.User, p.VHost, err)
 		}
 	}
@@ -93,7 +93,7 @@ func (p TopicPermission) compile(clientID string) (_ *topicGrant, err error) {
 	for i, expression := range [...]string{p.Write, p.Read} {
 		action := Write + Action(i)
 		g.perClient = g.perClient || strings.Contains(expression, clientIDVariable)
-		if g.patterns[action], err = compilePattern(expander.Replace(expression)); err != nil {
+		if g.patterns[action], err = CompilePattern(expander.Replace(expression)); err != nil {
 			return nil, fmt.Errorf("the %s permission of user '%s' for topics of exchange '%s' in vhost '%s': %w",
 				action, p.User, p.Exchange, p.VHost, err)
 		}

@@ -1,0 +1,72 @@
+package broker
+
+import (
+	"postern/message"
+)
+
+// settings are the three sources of a queue's or an exchange's behaviour.
+type settings struct {
+	arguments        message.Table
+	prefix           string // that an argument has before the policy's key
+	policy, operator map[string]any
+}
+
+func (v *vhost) settingsFor(name, target string, arguments message.Table, prefix string) settings {
+	return settings{
+		arguments: arguments, prefix: prefix,
+		policy:   v.policies.definitionFor(ordinaryPolicy, name, target),
+		operator: v.policies.definitionFor(operatorPolicy, name, target),
+	}
+}
+
+// A setting may be absent, which is not the same as zero or empty.
+type setting[T any] struct {
+	value T
+	set   bool
+}
+
+func (s setting[T]) or(fallback T) T {
+	if s.set {
+		return s.value
+	}
+	return fallback
+}
+
+// number returns the lowest of a limit's values. A negative one is no limit.
+func (s settings) number(key string) (lowest setting[int64]) {
+	argument, _ := s.arguments.Get(s.prefix + key)
+	for _, value := range []any{argument, s.policy[key], s.operator[key]} {
+		if n, ok := wholeNumber(value); ok && n >= 0 && (!lowest.set || n < lowest.value) {
+			lowest = setting[int64]{n, true}
+		}
+	}
+	return lowest
+}
+
+// text prefers an argument to an operator policy, and that to a policy.
+func (s settings) text(key string) setting[string] {
+	argument, _ := s.arguments.Get(s.prefix + key)
+	return firstText(argument, s.operator[key], s.policy[key])
+}
+
+// overflow is text with RabbitMQ's exceptions for a quorum queue: its argument
+// comes last, and reject-publish-dlx counts as drop-head.
+func (s settings) overflow(quorum bool) string {
+	const key = "overflow"
+	if !quorum {
+		return s.text(key).or(dropHead)
+	}
+	if firstText(s.operator[key], s.policy[key]).or(s.text(key).value) == rejectPublish {
+		return rejectPublish
+	}
+	return dropHead
+}
+
+func firstText(values ...any) setting[string] {
+	for _, value := range values {
+		if text, ok := value.(string); ok {
+			return setting[string]{text, true}
+		}
+	}
+	return setting[string]{}
+}
