@@ -30,6 +30,10 @@ type Config struct {
 	// User and Password are the first administrator. Without them the first
 	// start creates guest, who works only while all is on this machine.
 	User, Password string
+	// Definitions is the path of a RabbitMQ definitions file to load at the start.
+	Definitions string
+	// ConsumerTimeout is how long a delivery may stay unacknowledged.
+	ConsumerTimeout time.Duration
 
 	// Gateway holds the gateway's limits. Its MaxBody binds AMQP clients too.
 	Gateway gateway.Options

@@ -18,6 +18,7 @@ import (
 	"postern/api"
 	"postern/broker"
 	"postern/broker/amqp"
+	"postern/broker/definitions"
 	"postern/gateway"
 	"postern/internal/listen"
 	"postern/pool"
@@ -75,8 +76,14 @@ func (s *Server) open() (err error) {
 		return errors.New("--data-dir is empty; name the directory for the broker's data")
 	case (c.User == "") != (c.Password == ""):
 		return errors.New("--user and --password go together; set both or neither")
-	case c.ShutdownDelay < 0 || c.ShutdownTimeout < 0:
-		return errors.New("--shutdown-delay and --shutdown-timeout must not be negative")
+	case c.ShutdownDelay < 0 || c.ShutdownTimeout < 0 || c.ConsumerTimeout < 0:
+		return errors.New("--shutdown-delay, --shutdown-timeout and --consumer-timeout must not be negative")
+	}
+	var initial *broker.Definitions
+	if c.Definitions != "" {
+		if initial, err = definitions.ReadFile(c.Definitions); err != nil {
+			return err
+		}
 	}
 	// Sockets come first, so that a taken port leaves no data directory behind.
 	if err := s.listeners.open(c); err != nil {
@@ -84,6 +91,7 @@ func (s *Server) open() (err error) {
 	}
 	s.broker, err = broker.Open(broker.Config{
 		DataDir: c.DataDir, User: c.User, Password: c.Password, AllowGuest: s.listeners.local(),
+		Definitions: initial, ConsumerTimeout: c.ConsumerTimeout,
 		MaxMessageSize: cmp.Or(c.Gateway.MaxBody, gateway.DefaultMaxBody), Logger: c.Logger,
 	})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"postern"
 	"postern/api"
+	"postern/broker"
 	"postern/gateway"
 	"postern/internal/gctune"
 	"postern/internal/settings"
@@ -29,6 +30,7 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.StringVar(&o.DataDir, "data-dir", "./postern-data", "`directory` for the broker's data")
 	f.StringVar(&o.User, "user", "", "`name` of the first administrator, created instead of guest")
 	f.StringVar(&o.Password, "password", "", "that user's password; POSTERN_PASSWORD keeps it out of ps")
+	f.StringVar(&o.Definitions, "definitions", "", "JSON `file` of definitions, as RabbitMQ exports them, to load at every start")
 
 	f.StringVar(&o.TLS.CertFile, "tls-cert", "", "PEM `file` with the certificate chain for tls:// addresses")
 	f.StringVar(&o.TLS.KeyFile, "tls-key", "", "PEM `file` with its private key")
@@ -43,6 +45,7 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.Var(settings.Size(&o.Gateway.MaxInFlight, gateway.DefaultMaxInFlight), "max-request-memory", "memory for all HTTP requests in progress")
 	f.Var(settings.Timeout(&o.Gateway.ConfirmTimeout, gateway.DefaultConfirmTimeout), "confirm-timeout", "how long a request waits for the broker's confirm")
 	f.Var(settings.Timeout(&o.StallTimeout, api.DefaultStallTimeout), "stall-timeout", "how long an upload may make no progress")
+	f.Var(settings.Timeout(&o.ConsumerTimeout, broker.DefaultConsumerTimeout), "consumer-timeout", "how long a delivery may stay unacknowledged before its channel is closed")
 
 	f.DurationVar(&o.ShutdownDelay, "shutdown-delay", 0, "how long to go on serving after SIGTERM, with /readyz failing")
 	f.Var(settings.Timeout(&o.ShutdownTimeout, postern.DefaultShutdownTimeout), "shutdown-timeout", "how long to wait then for work in flight")
