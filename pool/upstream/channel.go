@@ -1,0 +1,176 @@
+package upstream
+
+import (
+	"context"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"postern/pool"
+)
+
+// A Channel is in confirm mode, and is a [pool.Channel].
+type Channel struct {
+	conn    *Conn
+	channel *amqp.Channel
+	// returns is drained at every step of a publish, since a full one would stall
+	// the whole connection. A return is in it before its message is confirmed.
+	returns chan amqp.Return
+	closure chan *amqp.Error
+	closed  error // what closure held
+
+	timer     *time.Timer
+	abandoned bool // an answer may still come for a caller who has left
+	flight    flight
+	// exchanges are those that have taken a batch's message on this channel.
+	exchanges map[string]struct{}
+}
+
+// OpenChannel implements [pool.Connection]. The channel is a [*Channel].
+func (c *Conn) OpenChannel(ctx context.Context) (pool.Channel, error) {
+	channel := &Channel{conn: c}
+	if err := channel.open(ctx); err != nil {
+		return nil, err
+	}
+	channel.timer = time.NewTimer(patience)
+	return channel, nil
+}
+
+// open takes a new channel of the library, at first or after a refusal closed the last.
+func (c *Channel) open(ctx context.Context) error {
+	if err := c.conn.Err(); err != nil {
+		return err
+	}
+	channel, err := c.conn.OpenRaw(ctx, func(channel *amqp.Channel) error { return channel.Confirm(false) })
+	if err != nil {
+		return c.conn.unavailable(err)
+	}
+	c.channel, c.closed = channel, nil
+	c.returns = channel.NotifyReturn(make(chan amqp.Return, 8))
+	c.closure = channel.NotifyClose(make(chan *amqp.Error, 1))
+	return nil
+}
+
+// Usable implements [pool.Channel].
+func (c *Channel) Usable() bool { return !c.abandoned && !c.channel.IsClosed() }
+
+// Close says goodbye in the background.
+func (c *Channel) Close() {
+	c.timer.Stop()
+	if c.abandoned {
+		go func() {
+			for range c.returns { //nolint:revive // Late returns are of no use, but must not pile up.
+			}
+		}()
+	}
+	go c.channel.Close()
+}
+
+// Call runs commands on the library's channel, by the deadline. A refusal comes
+// back as the broker's [amqp.Error], and leaves the channel usable. The commands
+// must not publish, nor touch anything that the caller reads after another error.
+func (c *Channel) Call(deadline time.Time, commands func(*amqp.Channel) error) error {
+	if !c.Usable() || !c.conn.Usable() {
+		return c.conn.unavailable(errChannelGone)
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	channel := c.channel
+	err := c.conn.Await(ctx, func() error { return commands(channel) })
+	switch {
+	case err == nil:
+		return nil
+	case channelRefusal(err) == nil:
+		c.abandoned = true
+		return c.conn.unavailable(err)
+	}
+	_ = c.open(ctx) // if this fails the channel is unusable, and its next use says so
+	return err
+}
+
+// Declare implements [pool.Channel]. It looks first, so that a queue that exists
+// needs no permission to configure, and may be of any type.
+func (c *Channel) Declare(deadline time.Time, queue string) error {
+	if err := checkName("queue", queue); err != nil {
+		return err
+	}
+	err := c.find(deadline, queue)
+	if hasCode(err, amqp.NotFound) {
+		err = c.Call(deadline, func(channel *amqp.Channel) error {
+			_, err := channel.QueueDeclare(queue, true, false, false, false, nil)
+			return err
+		})
+		// Somebody else may just have declared it in another way.
+		if fromBroker(err) != nil && c.find(deadline, queue) == nil {
+			return nil
+		}
+	}
+	if hasCode(err, amqp.NotFound) {
+		return errQueueDown
+	}
+	if refusal := channelRefusal(err); refusal != nil {
+		return refusal
+	}
+	return err
+}
+
+func (c *Channel) find(deadline time.Time, queue string) error {
+	err := c.Call(deadline, func(channel *amqp.Channel) error {
+		_, err := channel.QueueDeclarePassive(queue, true, false, false, false, nil)
+		return err
+	})
+	if hasCode(err, amqp.ResourceLocked) {
+		return nil
+	}
+	return err
+}
+
+// whyClosed returns the error that closed the channel, or nil if none is known.
+// The library hands it over before it fails the confirms that are outstanding.
+func (c *Channel) whyClosed() error {
+	select {
+	case exception := <-c.closure:
+		if exception != nil {
+			c.closed = exception
+		}
+	default:
+	}
+	return c.closed
+}
+
+// wait reports whether done was closed by the deadline. Meanwhile it collects
+// returns, and casts suspicion on a node that is slow.
+func (c *Channel) wait(done <-chan struct{}, deadline time.Time) bool {
+	select {
+	case <-done:
+		return true
+	default:
+	}
+	c.timer.Reset(min(patience, time.Until(deadline)))
+	for returns := c.returns; ; {
+		select {
+		case <-done:
+			return true
+		case returned, open := <-returns:
+			if open {
+				c.flight.noteReturn(&returned)
+			} else {
+				returns = nil
+			}
+		case <-c.timer.C:
+			c.conn.node.suspect()
+			left := time.Until(deadline)
+			if left <= 0 {
+				return false
+			}
+			c.timer.Reset(min(patience, left))
+		}
+	}
+}
+
+func (c *Channel) collectReturns() {
+	for len(c.returns) > 0 {
+		returned := <-c.returns
+		c.flight.noteReturn(&returned)
+	}
+}
