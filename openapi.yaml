@@ -110,13 +110,16 @@ paths:
               required: [body]
               properties: *form
       responses:
-        "204":
-          description: The broker confirmed the message. If it is persistent and its queue durable, it is on disk.
-          headers:
+        "202":
+          description: The message is on disk here, and will be routed later.
+          headers: &receiptHeaders
             Postern-Message-Id:
               required: true
               description: The message id, with any byte that is not printable ASCII percent-encoded.
               schema: { type: string }
+        "204":
+          description: The broker confirmed the message. If it is persistent and its queue durable, it is on disk.
+          headers: *receiptHeaders
         "400": { $ref: "#/components/responses/Malformed" }
         "401": { $ref: "#/components/responses/BadLogin" }
         "403": { $ref: "#/components/responses/Forbidden" }

@@ -18,6 +18,9 @@ func (s *Server) servePublish(w http.ResponseWriter, r *http.Request) {
 	if receipt, problem := s.publish(w, r); problem != nil {
 		status = writeProblem(w, problem)
 	} else {
+		if receipt.Deferred {
+			status = http.StatusAccepted
+		}
 		w.Header()["Postern-Message-Id"] = []string{headerSafe(receipt.MessageID)}
 		w.WriteHeader(status)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"postern/message"
+	"postern/pool"
 )
 
 // A draft gathers a message from the parts of a request. Its body and strings,
@@ -69,6 +70,18 @@ func (d *draft) finish(request *Request, now time.Time) *Problem {
 	d.defaultHeader("traceparent", request.TraceParent)
 	d.defaultHeader("tracestate", request.TraceState)
 	return checkHeaders(p.Headers)
+}
+
+// checkSupport refuses what the destination cannot do.
+func (d *draft) checkSupport(destination pool.Destination) *Problem {
+	switch {
+	case destination != pool.Outbox:
+	case d.declare:
+		return problemf(Unsupported, "declare does not work through the outbox; declare the queue on the upstream broker")
+	case d.properties.UserID != "":
+		return problemf(Unsupported, "user_id does not work through the outbox, which forwards under its own login; use app_id or a header")
+	}
+	return nil
 }
 
 func (d *draft) defaultHeader(name, value string) {

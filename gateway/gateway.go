@@ -37,10 +37,11 @@ type Options struct {
 
 // A Gateway publishes requests. It is safe for concurrent use.
 type Gateway struct {
-	pools    *pool.Set
-	options  Options
-	throttle *throttle
-	budget   *budget
+	pools       *pool.Set
+	options     Options
+	destination pool.Destination
+	throttle    *throttle
+	budget      *budget
 }
 
 // New returns a gateway on these pools, which remain the caller's to close.
@@ -57,7 +58,7 @@ func New(pools *pool.Set, options Options) (*Gateway, error) {
 		return nil, fmt.Errorf("the limit on request bytes in memory (%d) must be at least twice the largest body (%d)",
 			o.MaxInFlight, o.MaxBody)
 	}
-	return &Gateway{pools: pools, options: options, throttle: newThrottle(), budget: newBudget(o.MaxInFlight)}, nil
+	return &Gateway{pools: pools, options: options, destination: pools.Destination(), throttle: newThrottle(), budget: newBudget(o.MaxInFlight)}, nil
 }
 
 // Options returns the settings in force.

@@ -34,6 +34,8 @@ type Request struct {
 // A Receipt is for a message that the broker confirmed.
 type Receipt struct {
 	MessageID string
+	// Deferred says that the message is on disk here, and will be routed later.
+	Deferred bool
 }
 
 // A workspace is the memory that a request needs besides its message.
@@ -87,6 +89,9 @@ func (s *Session) publish(w *workspace, request *Request) (Receipt, *Problem) {
 	if problem := d.finish(request, now); problem != nil {
 		return Receipt{}, problem
 	}
+	if problem := d.checkSupport(s.gateway.destination); problem != nil {
+		return Receipt{}, problem
+	}
 	properties, problem := d.appendProperties(w.properties)
 	if problem != nil {
 		return Receipt{}, problem
@@ -98,7 +103,7 @@ func (s *Session) publish(w *workspace, request *Request) (Receipt, *Problem) {
 	}
 	// A large request is not held twice while it waits.
 	w.content, d.body = recycle(w.content), nil
-	return Receipt{d.properties.MessageID}, s.send(w.batch[:], d.declare, now.Add(options.ConfirmTimeout))
+	return Receipt{d.properties.MessageID, s.gateway.destination == pool.Outbox}, s.send(w.batch[:], d.declare, now.Add(options.ConfirmTimeout))
 }
 
 func (s *Session) send(batch []pool.Publishing, declare bool, deadline time.Time) *Problem {

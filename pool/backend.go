@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"time"
 
+	"postern/internal/idempotency"
 	"postern/message"
 )
 
@@ -59,6 +60,24 @@ type Backend interface {
 	Ready() error
 }
 
+// A Destination is the kind of place that a backend leads to.
+type Destination int
+
+const (
+	// Upstream is any AMQP broker. It knows neither [Publishing.Due] nor [Publishing.Once].
+	Upstream Destination = iota
+	// Bundled is the broker in this process.
+	Bundled
+	// Outbox is a queue on disk here, whose messages another broker routes later.
+	Outbox
+)
+
+// A LocalBackend does not lead [Upstream], as any other backend is taken to.
+type LocalBackend interface {
+	Backend
+	Destination() Destination
+}
+
 // A Connection is one accepted login. It is safe for concurrent use.
 type Connection interface {
 	// OpenChannel opens a channel in confirm mode, and gives up when ctx ends.
@@ -87,6 +106,11 @@ type Channel interface {
 type Publishing struct {
 	Message   message.Message
 	Mandatory bool
-	// Outcome is nil if the broker confirmed the message.
+	// Due, unless zero, is when to route the message.
+	Due time.Time
+	// Once, unless zero, makes a repeat succeed without being published again.
+	Once idempotency.Claim
+	// Outcome is nil if the broker confirmed the message. If it refused Once,
+	// this is [idempotency.ErrReused] or [idempotency.ErrQuota].
 	Outcome error
 }

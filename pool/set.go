@@ -195,6 +195,14 @@ func (s *Set) sweep(now time.Time, interval time.Duration) {
 	}
 }
 
+// Destination says where the channels lead.
+func (s *Set) Destination() Destination {
+	if local, ok := s.backend.(LocalBackend); ok {
+		return local.Destination()
+	}
+	return Upstream
+}
+
 // Ready returns nil if a publish could succeed now.
 func (s *Set) Ready() error {
 	if s.ctx.Err() != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"postern/broker"
+	"postern/internal/idempotency"
 	"postern/pool"
 )
 
@@ -19,6 +20,7 @@ var (
 type channel struct {
 	broker  *broker.Broker
 	channel *broker.Channel
+	outbox  bool
 	waiter  waiter
 
 	declaring sync.WaitGroup
@@ -40,7 +42,7 @@ func (c *channel) Publish(deadline time.Time, batch []pool.Publishing) {
 		if p.Outcome = refusal; refusal != nil {
 			continue
 		}
-		if err := c.channel.Publish(p.Message, p.Mandatory); err != nil {
+		if err := c.stage(p); err != nil {
 			p.Outcome = translate(err)
 		}
 	}
@@ -65,11 +67,22 @@ func (c *channel) Publish(deadline time.Time, batch []pool.Publishing) {
 	}
 }
 
-func describe(failure broker.Failure) error {
-	if failure.Rejected {
-		return pool.ErrNacked
+func (c *channel) stage(p *pool.Publishing) error {
+	if !c.outbox && p.Due.IsZero() && p.Once == (idempotency.Claim{}) {
+		return c.channel.Publish(p.Message, p.Mandatory)
 	}
-	return pool.Unroutable(failure.Message)
+	return c.channel.PublishWith(p.Message, broker.PublishOptions{Mandatory: p.Mandatory, Due: p.Due, Outbox: c.outbox, Once: p.Once})
+}
+
+func describe(failure broker.Failure) error {
+	switch {
+	case failure.Refusal != nil:
+		return failure.Refusal
+	case failure.Rejected:
+		return pool.ErrNacked
+	default:
+		return pool.Unroutable(failure.Message)
+	}
 }
 
 // awaitRoom waits for the disk to catch up, but not for an alarm to end.

@@ -13,11 +13,17 @@ import (
 )
 
 type backend struct {
-	broker *broker.Broker
+	broker      *broker.Broker
+	destination pool.Destination
 }
 
 // New returns the way to a broker, which remains the caller's to close.
-func New(b *broker.Broker) pool.Backend { return backend{b} }
+func New(b *broker.Broker) pool.Backend { return backend{b, pool.Bundled} }
+
+// NewOutbox is like New, but each message goes to its vhost's [broker.OutboxQueue].
+func NewOutbox(b *broker.Broker) pool.Backend { return backend{b, pool.Outbox} }
+
+func (b backend) Destination() pool.Destination { return b.destination }
 
 func (b backend) Ready() error {
 	if b.broker.Err() != nil {
@@ -46,11 +52,11 @@ func (b backend) Dial(_ context.Context, login pool.Login) (pool.Connection, err
 	if err != nil {
 		return nil, translate(err)
 	}
-	return &connection{broker: b.broker, connection: admitted, accessVersion: version}, nil
+	return &connection{backend: b, connection: admitted, accessVersion: version}, nil
 }
 
 type connection struct {
-	broker        *broker.Broker
+	backend       backend
 	connection    *broker.Connection
 	accessVersion uint64
 	channels      atomic.Uint32
@@ -59,7 +65,7 @@ type connection struct {
 // Usable ends with any change of a user or a permission. Changes are rare and a
 // new login is cheap, so it does not ask whose it was.
 func (c *connection) Usable() bool {
-	return c.broker.AccessVersion() == c.accessVersion && c.connection.Err() == nil
+	return c.backend.broker.AccessVersion() == c.accessVersion && c.connection.Err() == nil
 }
 
 func (c *connection) OpenChannel(context.Context) (pool.Channel, error) {
@@ -71,7 +77,7 @@ func (c *connection) OpenChannel(context.Context) (pool.Channel, error) {
 	if err != nil {
 		return nil, translate(err)
 	}
-	return &channel{broker: c.broker, channel: opened}, nil
+	return &channel{broker: c.backend.broker, channel: opened, outbox: c.backend.destination == pool.Outbox}, nil
 }
 
 func (c *connection) Close() { c.connection.Close() }

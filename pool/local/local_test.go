@@ -151,3 +151,23 @@ func TestAWaiterKeepsEachDeadlineExactly(t *testing.T) {
 		}
 	})
 }
+
+func TestTheOutboxKeepsMessagesForExchangesThatAreElsewhere(t *testing.T) {
+	run(t, func(t *testing.T, f fixture) {
+		b := f.backend.(backend).broker
+		connection := must(NewOutbox(b).Dial(t.Context(), pool.Login{VHost: "/", User: "ann", Password: "secret"}))
+		defer connection.Close()
+		outbox := must(connection.OpenChannel(t.Context()))
+		defer outbox.Close()
+		batch := []pool.Publishing{to("elsewhere", "a"), to("", "jobs")}
+		outbox.Publish(soon(), batch)
+		wantError(t, errors.Join(batch[0].Outcome, batch[1].Outcome), nil)
+
+		shovel := must(must(b.Connect(broker.Client{VHost: "/", Internal: true})).OpenChannel(1))
+		for i, want := range []bool{true, true, false} {
+			if must(shovel.Get(broker.OutboxQueue, true)) != want || must(shovel.Get("jobs", true)) {
+				t.Fatalf("message %d is not where it should be", i)
+			}
+		}
+	})
+}
