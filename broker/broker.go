@@ -35,6 +35,8 @@ type Config struct {
 	User, Password string
 	// Definitions, if set, are loaded whole, or Open fails and changes nothing.
 	Definitions *Definitions
+	// Components are the kinds of [Parameter] that may be set.
+	Components map[string]ParameterCheck
 	// AllowGuest says that every listener is on loopback or a Unix socket.
 	AllowGuest bool
 
@@ -63,6 +65,7 @@ type Broker struct {
 	usage       map[string]*usage // by user
 	keys        keyring
 	closed      bool
+	changed     chan struct{} // nil unless somebody waits for Changed
 
 	now     int64         // when the transaction began, in Unix milliseconds
 	stirred []*queue      // may have work to do before it ends

@@ -25,6 +25,7 @@ const (
 	policyRecord          = "policy"
 	operatorPolicyRecord  = "operator-policy"
 	globalParameterRecord = "global-parameter"
+	parameterRecord       = "parameter"
 	exchangeRecord        = "exchange"
 	queueRecord           = "queue"
 	bindingRecord         = "binding"
@@ -110,6 +111,7 @@ func (b *Broker) restore() error {
 		{topicPermissionRecord, fromJSON[auth.TopicPermission](b.users.PutTopicPermission)},
 		{policyRecord, fromJSON(func(p Policy) error { return b.addPolicy(ordinaryPolicy, p) })},
 		{operatorPolicyRecord, fromJSON(func(p Policy) error { return b.addPolicy(operatorPolicy, p) })},
+		{parameterRecord, fromJSON(b.addParameter)},
 		{exchangeRecord, b.inVHost((*vhost).restoreExchange)},
 		{queueRecord, b.inVHost((*vhost).restoreQueue)},
 		{bindingRecord, b.inVHost((*vhost).restoreBinding)},

@@ -26,6 +26,7 @@ type Definitions struct {
 	TopicPermissions []auth.TopicPermission
 	Policies         []Policy
 	OperatorPolicies []Policy
+	Parameters       []Parameter
 	GlobalParameters map[string]json.RawMessage
 
 	Exchanges []InVHost[ExchangeSpec]
@@ -67,6 +68,9 @@ func (b *Broker) load(d *Definitions) {
 	}
 	for name, value := range d.GlobalParameters {
 		b.save(catalogKey(globalParameterRecord, name), value)
+	}
+	for _, p := range d.Parameters {
+		checked(b.putParameter(p))
 	}
 	b.loadAccess(d)
 	for kind, policies := range d.policies() {

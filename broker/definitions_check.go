@@ -100,6 +100,9 @@ func (r *rehearsal) tryAccess(d *Definitions) {
 }
 
 func (r *rehearsal) trySettings(d *Definitions) {
+	for _, p := range d.Parameters {
+		r.try(p.resource(), func(v *vhost) error { return v.broker.checkParameter(p, r.vhosts) })
+	}
 	for _, limits := range d.VHostLimits {
 		r.try(resource{"parameter", "vhost-limits", limits.VHost}, func(*vhost) error {
 			return checkLimits(limits.Spec, vhostLimits)

@@ -17,6 +17,22 @@ func (v *vhost) outbox() *queue {
 	return v.addQueue(QueueSpec{Name: OutboxQueue, Durable: true}, nil, true)
 }
 
+// OutboxLengths returns how many messages are in each vhost's outbox, those on
+// their way included. It leaves out the empty ones.
+func (b *Broker) OutboxLengths() map[string]int {
+	b.begin()
+	defer b.end()
+	lengths := map[string]int{}
+	for name, v := range b.vhosts {
+		if q := v.queues[OutboxQueue]; q != nil {
+			if ready, _ := q.length(); ready+q.unacked > 0 {
+				lengths[name] = ready + q.unacked
+			}
+		}
+	}
+	return lengths
+}
+
 func (q *queue) isOutbox() bool { return q.hidden && q.Name == OutboxQueue }
 
 // permitForwarding stands in for the other broker's check, which will see only

@@ -39,6 +39,7 @@ type vhost struct {
 
 	spec         VHostSpec
 	policies     policySet
+	parameters   map[parameterKey]Parameter
 	schedule     schedule
 	connections  int
 	hiddenQueues int
@@ -97,6 +98,7 @@ func (b *Broker) addVHost(spec VHostSpec) {
 		return
 	}
 	b.vhosts[spec.Name] = b.newVHost(spec)
+	b.announceChange()
 }
 
 // newVHost changes nothing in the broker.
@@ -132,10 +134,12 @@ func (b *Broker) DeleteVHost(name string) error {
 		}
 		v.schedule.drop()
 		v.forgetPolicies()
+		v.forgetParameters()
 		b.forgetPermissions(func(_, vhost string) bool { return vhost == name })
 		b.users.ForgetVHost(name)
 		b.store.Delete(catalogKey(vhostRecord, name))
 		delete(b.vhosts, name)
+		b.announceChange()
 		return nil
 	})
 }

@@ -119,6 +119,13 @@ func (l *limits) UnmarshalJSON(data []byte) error {
 // arguments are an object, or [], which is how Erlang and PHP may write none.
 type arguments struct{ message.Table }
 
+// ReadArguments reads a table of arguments as a definitions file has them.
+func ReadArguments(data []byte) (message.Table, error) {
+	var a arguments
+	err := a.UnmarshalJSON(data)
+	return a.Table, err
+}
+
 func (a *arguments) UnmarshalJSON(data []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()

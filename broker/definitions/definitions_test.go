@@ -97,9 +97,9 @@ func TestRefusals(t *testing.T) {
 		`{"users": [{"name": "u", "password": 1234}]}`:                         `users[0] ("u"): "password" must be a string`,
 		`{"policies": [{"name": "p", "definition": {}}]}`:                      `"pattern" is missing`,
 
-		`{"bindings": [{"source": "x", "destination": "q", "destination_type": "q"}]}`:                    `must be "queue" or "exchange"`,
-		`{"parameters": [{"component": "shovel", "name": "s", "value": {"src-uri": "amqp://u:1234@a"}}]}`: `parameters[0] ("s"): there is no component "shovel"`,
-		`{"parameters": [{"component": "federation-upstream", "name": "u", "value": {}}]}`:                `"federation-upstream" in Postern`,
+		`{"bindings": [{"source": "x", "destination": "q", "destination_type": "q"}]}`:                             `must be "queue" or "exchange"`,
+		`{"parameters": [{"component": "federation-upstream", "name": "s", "value": {"uri": "amqp://u:1234@a"}}]}`: `parameters[0] ("s"): there is no component "federation-upstream"`,
+		`{"parameters": [{"component": "federation-upstream", "name": "u", "value": {}}]}`:                         `"federation-upstream" in Postern`,
 	} {
 		_, err := definitions.Read("f.json", strings.NewReader(text))
 		if err == nil || !strings.HasPrefix(err.Error(), "f.json:") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "1234") {

@@ -98,6 +98,7 @@ type parameter struct {
 // components reads the value of each kind of parameter that Postern has.
 var components = map[string]func(*reader, parameter) error{
 	"operator_policy": (*reader).readOperatorPolicy,
+	"shovel":          (*reader).keepParameter,
 	"vhost-limits":    (*reader).readVHostLimits,
 }
 
@@ -111,6 +112,12 @@ func (r *reader) readParameter(entry []byte) error {
 		return fmt.Errorf("there is no component %q in Postern; remove the parameter", p.Component)
 	}
 	return read(r, p)
+}
+
+// keepParameter leaves the value to its component's check.
+func (r *reader) keepParameter(p parameter) error {
+	r.Parameters = append(r.Parameters, broker.Parameter(p))
+	return nil
 }
 
 func (r *reader) readOperatorPolicy(p parameter) error {
