@@ -43,6 +43,7 @@ type simulation struct {
 	options Options
 	disk    *lossy.Disk
 	cuts    int
+	killed  bool // the last life ended with the power still on
 	names   int
 
 	store      *Store
@@ -66,9 +67,16 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 
 // life is one run of the process, from start to crash or clean exit.
 func (sim *simulation) life() {
-	sim.disk.StopAfter(sim.random.IntN(10 << sim.random.IntN(8)))
-	if sim.random.IntN(4) == 0 {
+	switch n := sim.random.IntN(6); {
+	case n < 1 || n < 4 && sim.killed:
+		sim.disk.Inject(stopAtSync("log", sim.random.IntN(4)))
+	case n < 2:
+		sim.disk.Inject(stopAtSync(".", sim.random.IntN(6)))
+	case n < 3:
 		sim.disk.Inject(sim.runOutOfSpace)
+		fallthrough
+	default:
+		sim.disk.StopAfter(sim.random.IntN(10 << sim.random.IntN(8)))
 	}
 	if sim.open() {
 		for steps := sim.random.IntN(600); steps > 0 && sim.store.Err() == nil; steps-- {
@@ -78,12 +86,26 @@ func (sim *simulation) life() {
 			sim.close()
 		}
 	}
-	if sim.random.IntN(4) == 0 {
+	if sim.killed = sim.random.IntN(3) == 0; sim.killed {
 		sim.disk = sim.disk.Kill()
 		return
 	}
 	sim.disk = sim.disk.CutPower(sim.random)
 	sim.cuts++
+}
+
+// stopAtSync aims at the moments with the most at stake: it lets some syncs of
+// the files with this prefix pass, and stops the disk just before the next.
+func stopAtSync(prefix string, passed int) func(op, name string) error {
+	return func(op, name string) error {
+		if op == "sync" && strings.HasPrefix(name, prefix) {
+			passed--
+		}
+		if passed < 0 {
+			return lossy.ErrStopped
+		}
+		return nil
+	}
 }
 
 // runOutOfSpace fails some checkpoints; the logs have their space reserved.
