@@ -126,7 +126,7 @@ func (ch *channel) handleHeader(payload []byte) error {
 	if err != nil {
 		return malformed(err)
 	}
-	if err := ch.connection.server.broker.CheckSize(size); err != nil {
+	if err := ch.connection.broker.CheckSize(size); err != nil {
 		return ch.failPublish(err)
 	}
 	ch.content.Start(ch.address, properties, int(size))
@@ -205,7 +205,7 @@ func (ch *channel) fail(e *exception) error {
 	ch.takeContent()
 	ch.state = wantCloseOK
 	if ch.Close() {
-		c.log().Info("closing an AMQP channel", zap.Stringer("method", e.method), zap.Error(e))
+		c.out.Log().Info("closing an AMQP channel", zap.Stringer("method", e.method), zap.Error(e))
 		ch.awaitConfirms()
 		c.out.reply(ch.id, e.closing(ch.id))
 	}
@@ -215,6 +215,6 @@ func (ch *channel) fail(e *exception) error {
 // awaitConfirms comes before closing, so that no outcome is left unknown.
 func (ch *channel) awaitConfirms() {
 	if ch.confirming {
-		ch.connection.out.awaitConfirms()
+		ch.connection.out.AwaitConfirms()
 	}
 }

@@ -4,32 +4,27 @@ import (
 	"errors"
 	"io"
 	"net"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
 	"postern/broker"
 	"postern/broker/amqp/wire"
+	"postern/broker/frontend"
 )
 
-const (
-	// closeTimeout is how long a client has to answer connection.close.
-	closeTimeout = 3 * time.Second
-	// silentIntervals of the heartbeat mean that a client is gone.
-	silentIntervals = 3
-)
+// silentIntervals of the heartbeat mean that a client is gone.
+const silentIntervals = 3
 
 // errGoodbye ends a connection whose closing handshake is complete.
 var errGoodbye = errors.New("closed in good order")
 
-// A connection belongs to its reader goroutine, except for out and session.
+// A connection belongs to its reader goroutine, except for out.
 type connection struct {
-	server  *Server
-	socket  net.Conn
-	reader  *wire.Reader
-	out     *output
-	session atomic.Pointer[broker.Connection] // nil during the handshake
+	broker *broker.Broker
+	socket net.Conn
+	reader *wire.Reader
+	out    *output
 
 	channelMax uint16
 	heartbeat  time.Duration
@@ -40,52 +35,40 @@ type connection struct {
 	assembling int        // bytes of messages that are not complete
 }
 
-func newConnection(s *Server, socket net.Conn) *connection {
-	return &connection{server: s, socket: socket, reader: wire.NewReader(socket), out: newOutput(socket), channels: map[uint16]*channel{}}
-}
-
-func (c *connection) log() *zap.Logger {
-	return c.server.log.With(zap.Stringer("client", c.socket.RemoteAddr()))
-}
-
-// evict may be called from any goroutine.
-func (c *connection) evict(reason *broker.Error) {
-	if session := c.session.Load(); session != nil {
-		session.Evict(reason)
-	} else {
-		_ = c.socket.Close()
+func newConnection(b *broker.Broker, link *frontend.Link) *connection {
+	return &connection{
+		broker: b, socket: link.Socket, reader: wire.NewReader(link.Socket), out: &output{Link: link}, channels: map[uint16]*channel{},
 	}
 }
 
 func (c *connection) serve() {
-	defer c.out.hangUp()
 	err := c.handshake()
 	if err == nil {
-		go c.out.run(c.heartbeat)
+		c.out.Start(c.out, c.heartbeat)
 		err = c.readFrames()
 	}
 	// Whatever the end, what arrived whole before it counts.
 	_ = c.flush()
-	session := c.session.Load()
+	session := c.out.Session()
 	wasOpen := session == nil || session.Close()
 
 	e, toBeTold := errors.AsType[*exception](err)
 	switch {
 	case toBeTold && wasOpen:
-		c.log().Warn("closing an AMQP connection", zap.Stringer("method", e.method), zap.Error(e))
-		c.out.awaitConfirms()
+		c.out.Log().Warn("closing an AMQP connection", zap.Stringer("method", e.method), zap.Error(e))
+		c.out.AwaitConfirms()
 		c.out.reply(0, e.closing(0))
 		fallthrough
 	case toBeTold:
 		c.awaitCloseOK()
 	case !errors.Is(err, errGoodbye) && !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed):
-		c.log().Info("lost an AMQP connection", zap.Error(err))
+		c.out.Log().Info("lost an AMQP connection", zap.Error(err))
 	}
 }
 
 // awaitCloseOK reads on, so that the client gets the reason and not a reset.
 func (c *connection) awaitCloseOK() {
-	c.out.hangUpSoon()
+	c.out.HangUpSoon()
 	for {
 		frame, err := c.nextFrame()
 		if _, unparsable := errors.AsType[*exception](err); unparsable {
@@ -99,12 +82,18 @@ func (c *connection) awaitCloseOK() {
 		}
 		switch wire.PeekID(frame.Payload) {
 		case wire.IDConnectionClose:
-			c.out.replyAndDrain(&wire.ConnectionCloseOK{})
+			c.sayCloseOK()
 			return
 		case wire.IDConnectionCloseOK:
 			return
 		}
 	}
+}
+
+func (c *connection) sayCloseOK() {
+	c.out.AwaitConfirms()
+	c.out.reply(0, &wire.ConnectionCloseOK{})
+	c.out.Drain()
 }
 
 func (c *connection) readFrames() error {
@@ -129,7 +118,7 @@ func (c *connection) nextRead() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	c.out.awaitRoom()
+	c.out.AwaitRoom()
 	c.admitted = false
 	var deadline time.Time
 	if c.heartbeat > 0 {
@@ -193,9 +182,8 @@ func (c *connection) decode(frame wire.Frame) (wire.Method, error) {
 func (c *connection) call(method wire.Method) error {
 	switch method.(type) {
 	case *wire.ConnectionClose:
-		c.session.Load().Close()
-		c.out.awaitConfirms()
-		c.out.replyAndDrain(&wire.ConnectionCloseOK{})
+		c.out.Session().Close()
+		c.sayCloseOK()
 		return errGoodbye
 	case *wire.ConnectionCloseOK:
 		return errGoodbye
@@ -216,7 +204,7 @@ func (c *connection) openChannel(id uint16, method wire.Method) error {
 	case id > c.channelMax:
 		return blame(method, broker.NotAllowed.Errorf("channel number %d is higher than the negotiated channel_max (%d)", id, c.channelMax))
 	}
-	opened, err := c.session.Load().OpenChannel(id)
+	opened, err := c.out.Session().OpenChannel(id)
 	if err != nil {
 		return blame(method, err)
 	}
@@ -225,27 +213,22 @@ func (c *connection) openChannel(id uint16, method wire.Method) error {
 	return nil
 }
 
-// admit holds a publisher back, by not reading, until the broker has room.
+// admit holds a publisher back until the broker has room.
 func (c *connection) admit() error {
-	b := c.server.broker
+	if c.admitted = true; c.broker.Congested() == nil {
+		return nil
+	}
+	if err := c.flush(); err != nil {
+		return err
+	}
 	var announced bool
-	for relief := b.Congested(); relief != nil; relief = b.Congested() {
-		if err := c.flush(); err != nil {
-			return err
-		}
-		if reason, blocked := b.Blocked(); blocked && !announced && c.out.capabilities.blocked {
-			announced = true
+	err := c.out.AwaitBroker(c.broker, func(reason string) {
+		if announced = c.out.capabilities.blocked; announced {
 			c.out.reply(0, &wire.ConnectionBlocked{Reason: reason})
 		}
-		select {
-		case <-relief:
-		case <-c.out.closed:
-			return net.ErrClosed
-		}
-	}
+	})
 	if announced {
 		c.out.reply(0, &wire.ConnectionUnblocked{})
 	}
-	c.admitted = true
-	return nil
+	return err
 }

@@ -78,12 +78,10 @@ func (c *connection) handshake() error {
 	if err != nil {
 		return err
 	}
-	session, err := c.server.broker.Connect(broker.Client{User: user, VHost: open.VirtualHost, Protocol: "AMQP 0-9-1", Notify: c.out.notify})
-	if err != nil {
+	if _, err := c.out.Connect(c.broker, broker.Client{User: user, VHost: open.VirtualHost, Protocol: "AMQP 0-9-1"}); err != nil {
 		return blame(open, err)
 	}
-	c.session.Store(session)
-	c.out.open(session)
+	c.out.reply(0, &wire.ConnectionOpenOK{})
 	return nil
 }
 
@@ -100,7 +98,7 @@ func (c *connection) logIn() (user string, err error) {
 	}
 	c.out.capabilities = capabilitiesOf(startOK.ClientProperties)
 
-	b, local := c.server.broker, listen.IsLocal(c.socket)
+	b, local := c.broker, listen.IsLocal(c.socket)
 	if startOK.Mechanism == "EXTERNAL" && hasCertificate {
 		user, err = certified, b.AuthenticateByName(certified, local)
 	} else if name, password, ok := credentials(startOK.Mechanism, []byte(startOK.Response)); ok {
@@ -111,7 +109,7 @@ func (c *connection) logIn() (user string, err error) {
 	if err == nil {
 		return user, nil
 	}
-	c.log().Sugar().Warnw("refused a login", "user", user, "mechanism", startOK.Mechanism, "reason", err)
+	c.out.Log().Sugar().Warnw("refused a login", "user", user, "mechanism", startOK.Mechanism, "reason", err)
 	if !c.out.capabilities.loginFailureClose {
 		return "", err // The specification has the socket closed in silence.
 	}

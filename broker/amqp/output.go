@@ -1,79 +1,18 @@
 package amqp
 
 import (
-	"net"
-	"sync"
-	"sync/atomic"
-	"time"
-
 	"postern/broker"
 	"postern/broker/amqp/wire"
+	"postern/broker/frontend"
+	"postern/message"
 )
 
-const (
-	// writeTimeout is how long a client may leave writeChunk unread. It is long
-	// because a consumer without heartbeats does not read while it works.
-	writeTimeout = 10 * time.Minute
-	writeChunk   = 1 << 20
-	// maxPending is how much output may gather before the reader waits too.
-	maxPending = 4 << 20
-	// idleBuffer is the most that a buffer keeps when there is nothing to send.
-	idleBuffer = 4 << 10
-	idleCheck  = 10 * time.Second
-)
-
-// An output is all that goes to one client. Either of the connection's
-// goroutines may add to it and send it.
+// An output encodes all that goes to one client.
 type output struct {
-	socket net.Conn
+	*frontend.Link
 	// These are set during the handshake.
-	session      *broker.Connection
 	frameMax     int
 	capabilities capabilities
-
-	hasEvents atomic.Bool
-	wake      chan struct{} // rouses the writer
-	closed    chan struct{}
-	hangUp    func()
-
-	sending sync.Mutex // held across a write; taken before mu
-	spare   []byte     // guarded by sending
-	sent    bool       // since the writer's last tick; guarded by sending
-
-	mu       sync.Mutex // guards the rest; never held across I/O
-	pending  []byte
-	events   []broker.Event // spent, and kept for its capacity
-	confirms []confirm      // in the order of their commits
-}
-
-func newOutput(socket net.Conn) *output {
-	o := &output{socket: socket, wake: make(chan struct{}, 1), closed: make(chan struct{})}
-	o.hangUp = sync.OnceFunc(func() {
-		close(o.closed)
-		_ = socket.Close()
-	})
-	return o
-}
-
-func (o *output) hangUpSoon() { time.AfterFunc(closeTimeout, o.hangUp) }
-
-// open ends the handshake. It keeps any event behind the open-ok.
-func (o *output) open(session *broker.Connection) {
-	o.reply(0, &wire.ConnectionOpenOK{})
-	o.session = session
-}
-
-// notify is the broker's call when there are events.
-func (o *output) notify() {
-	o.hasEvents.Store(true)
-	o.rouse()
-}
-
-func (o *output) rouse() {
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
 }
 
 // reply sends a method, if it is not nil, after all the events so far.
@@ -82,147 +21,80 @@ func (o *output) reply(channel uint16, method wire.Method) {
 }
 
 // replyFirst sends the answer of call ahead of any event that call causes.
-func (o *output) replyFirst(channel uint16, call func() (wire.Method, error)) error {
-	o.mu.Lock()
-	o.collect()
-	answer, err := call()
-	if answer != nil {
-		o.pending = wire.AppendMethod(o.pending, channel, answer)
-	}
-	o.mu.Unlock()
-	// The client is waiting, so handing over to the writer would only add delay.
-	if o.sending.TryLock() {
-		defer o.sending.Unlock()
-		o.send()
-	} else {
-		o.rouse()
-	}
+func (o *output) replyFirst(channel uint16, call func() (wire.Method, error)) (err error) {
+	o.Reply(func(dst []byte) []byte {
+		var answer wire.Method
+		if answer, err = call(); answer == nil {
+			return dst
+		}
+		return wire.AppendMethod(dst, channel, answer)
+	})
 	return err
 }
 
-// replyAndDrain sends the connection's last method, and returns when it is out.
-func (o *output) replyAndDrain(method wire.Method) {
-	o.reply(0, method)
-	o.drain()
-}
-
-// awaitRoom keeps a client that does not read from piling up answers.
-func (o *output) awaitRoom() {
-	o.mu.Lock()
-	full := len(o.pending) > maxPending
-	o.mu.Unlock()
-	if full {
-		o.drain()
-	}
-}
-
-func (o *output) drain() {
-	o.sending.Lock()
-	defer o.sending.Unlock()
-	o.send()
-}
-
-// run is the writer goroutine.
-func (o *output) run(heartbeat time.Duration) {
-	interval := heartbeat / 2
-	if heartbeat == 0 {
-		interval = idleCheck
-	}
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	var committed <-chan struct{}
-	for {
-		select {
-		case <-o.wake:
-		case <-committed:
-		case <-ticker.C:
-			o.tick(heartbeat > 0)
-		case <-o.closed:
-			return
+// report has a receipt's returns sent at once, and its confirms when they are due.
+func (o *output) report(ch *channel, receipt broker.Receipt) {
+	for _, failure := range receipt.Failures {
+		if failure.Unroutable {
+			o.Post(func(dst []byte) []byte { return o.appendReturn(dst, ch.id, failure.Message) })
 		}
-		o.sending.Lock()
-		o.mu.Lock()
-		o.collect()
-		committed = o.nextCommit()
-		o.mu.Unlock()
-		o.send()
-		o.sending.Unlock()
 	}
-}
-
-// tick gives an idle connection's memory back, and has it send a heartbeat.
-func (o *output) tick(heartbeat bool) {
-	o.sending.Lock()
-	defer o.sending.Unlock()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	idle := !o.sent && len(o.pending) == 0
-	o.sent = false
-	if idle && cap(o.pending)+cap(o.spare) > idleBuffer {
-		o.pending, o.spare, o.events = nil, nil, nil
-	}
-	if idle && heartbeat {
-		o.pending = wire.AppendHeartbeat(o.pending)
-	}
-}
-
-// send writes what is pending. The caller holds sending.
-func (o *output) send() {
-	o.mu.Lock()
-	data := o.pending
-	o.pending = o.spare[:0]
-	o.mu.Unlock()
-	o.spare = data
-	o.sent = o.sent || len(data) > wire.FrameOverhead // A heartbeat does not put off the next.
-	for len(data) > 0 {
-		_ = o.socket.SetWriteDeadline(time.Now().Add(writeTimeout))
-		n, err := o.socket.Write(data[:min(len(data), writeChunk)])
-		if err != nil {
-			o.hangUp()
-			return
-		}
-		data = data[n:]
-	}
-}
-
-// collect encodes the confirms that are due and the broker's events. The caller
-// holds mu.
-func (o *output) collect() {
-	o.releaseConfirms()
-	if o.session == nil || !o.hasEvents.Swap(false) {
+	if !ch.confirming || receipt.Published == 0 {
 		return
 	}
-	o.events = o.session.Receive(o.events)
-	for i := range o.events {
-		o.appendEvent(&o.events[i])
-	}
-	clear(o.events)
+	o.Confirm(receipt.Commit, func(dst []byte) []byte {
+		if ch.Err() != nil {
+			return dst // The broker has just closed it, and nothing may follow that.
+		}
+		first, answered := ch.published+1, ch.published
+		for _, failure := range receipt.Failures {
+			if tag := first + uint64(failure.Index); failure.Rejected {
+				dst = wire.AppendMethod(appendAck(dst, ch.id, answered, tag-1), ch.id, &wire.BasicNack{DeliveryTag: tag})
+				answered = tag
+			}
+		}
+		ch.published += uint64(receipt.Published)
+		return appendAck(dst, ch.id, answered, ch.published)
+	})
 }
 
-func (o *output) appendEvent(e *broker.Event) {
+// appendAck confirms the tags after from, up to and including to.
+func appendAck(dst []byte, channel uint16, from, to uint64) []byte {
+	if to == from {
+		return dst
+	}
+	return wire.AppendAck(dst, channel, to, to > from+1)
+}
+
+func (o *output) appendReturn(dst []byte, channel uint16, m message.Message) []byte {
+	dst = wire.AppendMethod(dst, channel, &wire.BasicReturn{
+		ReplyCode: uint16(broker.NoRoute), ReplyText: broker.NoRoute.String(), Exchange: m.Exchange(), RoutingKey: m.RoutingKey(),
+	})
+	return wire.AppendContent(dst, channel, m, o.frameMax)
+}
+
+// AppendEvent implements [frontend.Encoder].
+func (o *output) AppendEvent(dst []byte, e *broker.Event) []byte {
 	switch e.Kind {
 	case broker.Delivered:
-		o.pending = wire.AppendDeliver(o.pending, e.Channel.ID(), e.Consumer.Tag(), e.Tag, e.Redelivered, e.Message, o.frameMax)
+		return wire.AppendDeliver(dst, e.Channel.ID(), e.Consumer.Tag(), e.Tag, e.Redelivered, e.Message, o.frameMax)
 	case broker.Got:
-		o.pending = wire.AppendMethod(o.pending, e.Channel.ID(), &wire.BasicGetOK{
+		dst = wire.AppendMethod(dst, e.Channel.ID(), &wire.BasicGetOK{
 			DeliveryTag: e.Tag, Redelivered: e.Redelivered, MessageCount: e.Remaining,
 			Exchange: e.Message.Exchange(), RoutingKey: e.Message.RoutingKey(),
 		})
-		o.pending = wire.AppendContent(o.pending, e.Channel.ID(), e.Message, o.frameMax)
+		return wire.AppendContent(dst, e.Channel.ID(), e.Message, o.frameMax)
 	case broker.Cancelled:
 		if o.capabilities.cancelNotify {
-			o.pending = wire.AppendMethod(o.pending, e.Channel.ID(), &wire.BasicCancel{ConsumerTag: e.Consumer.Tag(), NoWait: true})
+			return wire.AppendMethod(dst, e.Channel.ID(), &wire.BasicCancel{ConsumerTag: e.Consumer.Tag(), NoWait: true})
 		}
 	case broker.ChannelClosed:
-		o.appendClosing(e.Channel.ID(), e.Channel.Err())
+		return wire.AppendMethod(dst, e.Channel.ID(), blameID(0, e.Channel.Err()).closing(e.Channel.ID()))
 	case broker.ConnectionClosed:
-		o.appendClosing(0, o.session.Err())
-		o.hangUpSoon()
+		return wire.AppendMethod(dst, 0, blameID(0, o.Session().Err()).closing(0))
 	}
+	return dst
 }
 
-// appendClosing also drops the confirms that may no longer follow.
-func (o *output) appendClosing(channel uint16, reason error) {
-	o.dropConfirms(channel)
-	o.pending = wire.AppendMethod(o.pending, channel, blameID(0, reason).closing(channel))
-}
+// AppendHeartbeat implements [frontend.Encoder].
+func (*output) AppendHeartbeat(dst []byte) []byte { return wire.AppendHeartbeat(dst) }

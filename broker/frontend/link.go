@@ -1,0 +1,104 @@
+package frontend
+
+import (
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"postern/broker"
+)
+
+// closeTimeout is how long a client has to take in why it is being closed.
+const closeTimeout = 3 * time.Second
+
+// An Encoder puts what the broker has for a client into a protocol's bytes. Its
+// methods are called one at a time, by either of the connection's goroutines,
+// and never beside a function that was passed to the link.
+type Encoder interface {
+	AppendEvent(dst []byte, event *broker.Event) []byte
+	AppendHeartbeat(dst []byte) []byte
+}
+
+// A Link is one client's socket and its connection to the broker. The protocol
+// reads from the socket itself, and writes only through the link.
+type Link struct {
+	Socket net.Conn
+
+	log     *zap.Logger
+	session atomic.Pointer[broker.Connection] // nil before Connect
+	hangUp  sync.Once
+	closed  chan struct{}
+	output
+}
+
+func newLink(socket net.Conn, log *zap.Logger) *Link {
+	return &Link{Socket: socket, log: log, closed: make(chan struct{}), output: output{wake: make(chan struct{}, 1)}}
+}
+
+// Log returns a logger that names the client.
+func (l *Link) Log() *zap.Logger { return l.log.With(zap.Stringer("client", l.Socket.RemoteAddr())) }
+
+// Connect admits the client to the broker. Events wait until Start.
+func (l *Link) Connect(b *broker.Broker, client broker.Client) (*broker.Connection, error) {
+	client.Notify = l.notify
+	session, err := b.Connect(client)
+	l.session.Store(session)
+	return session, err
+}
+
+// Session returns the broker connection, or nil before Connect.
+func (l *Link) Session() *broker.Connection { return l.session.Load() }
+
+// Start starts the writer. With a heartbeat interval above 0, the client hears
+// something at least that often.
+func (l *Link) Start(encoder Encoder, heartbeat time.Duration) {
+	l.encoder = encoder
+	go l.write(heartbeat)
+}
+
+// AwaitBroker holds a publisher back, by keeping its reader from reading, until
+// the broker has room. If an alarm is the cause, onBlocked is told so once. It
+// returns an error if the link closes first.
+func (l *Link) AwaitBroker(b *broker.Broker, onBlocked func(reason string)) error {
+	for relief := b.Congested(); relief != nil; relief = b.Congested() {
+		if reason, blocked := b.Blocked(); blocked && onBlocked != nil {
+			onBlocked(reason)
+			onBlocked = nil
+		}
+		select {
+		case <-relief:
+		case <-l.closed:
+			return net.ErrClosed
+		}
+	}
+	return nil
+}
+
+// HangUp closes the socket, which ends the reader and the writer.
+func (l *Link) HangUp() {
+	l.hangUp.Do(func() {
+		close(l.closed)
+		_ = l.Socket.Close()
+	})
+}
+
+// HangUpSoon gives a client that is being told goodbye a moment to hear it.
+func (l *Link) HangUpSoon() { time.AfterFunc(closeTimeout, l.HangUp) }
+
+func (l *Link) evict(reason *broker.Error) {
+	if session := l.Session(); session != nil {
+		session.Evict(reason)
+	} else {
+		l.HangUp()
+	}
+}
+
+func (l *Link) end() {
+	if session := l.Session(); session != nil && session.Err() == nil {
+		session.Close()
+	}
+	l.HangUp()
+}
