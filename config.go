@@ -25,6 +25,10 @@ type Config struct {
 	// protocol to the addresses with proxy in their scheme.
 	TrustedProxies []string
 
+	// Upstream, if it has URLs, takes the place of the bundled broker. Then there
+	// is no AMQP listener, data directory or user.
+	Upstream Upstream
+
 	// DataDir holds the broker's state. It is created if need be, and locked.
 	DataDir string
 	// User and Password are the first administrator. Without them the first

@@ -23,6 +23,7 @@ import (
 	"postern/internal/listen"
 	"postern/pool"
 	"postern/pool/local"
+	"postern/pool/upstream"
 )
 
 //go:embed openapi.yaml
@@ -33,6 +34,7 @@ type Server struct {
 	config    Config
 	listeners listeners
 	broker    *broker.Broker
+	upstream  *upstream.Dialer
 	pools     *pool.Set
 	http      *api.Server
 	amqp      *amqp.Server
@@ -48,6 +50,9 @@ type Server struct {
 func Start(config Config) (*Server, error) {
 	config.Logger = cmp.Or(config.Logger, zap.NewNop())
 	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, DefaultShutdownTimeout)
+	if config.stateless() {
+		config.AMQP, config.DataDir = nil, ""
+	}
 	s := &Server{config: config}
 	if err := s.open(); err != nil {
 		return nil, errors.Join(err, s.release())
@@ -55,6 +60,15 @@ func Start(config Config) (*Server, error) {
 	s.running, s.stop = context.WithCancelCause(context.Background())
 	s.close = sync.OnceValue(s.shutDown)
 	s.serve(s.listeners.http, s.http.Serve)
+	if s.broker != nil {
+		s.serveBroker()
+	}
+	config.Logger.Info("listening", zap.Strings("http", s.HTTPAddresses()), zap.Strings("amqp", s.AMQPAddresses()),
+		zap.String("data_dir", config.DataDir))
+	return s, nil
+}
+
+func (s *Server) serveBroker() {
 	s.serve(s.listeners.amqp, s.amqp.Serve)
 	s.background.Go(func() {
 		select {
@@ -63,18 +77,15 @@ func Start(config Config) (*Server, error) {
 		case <-s.running.Done():
 		}
 	})
-	config.Logger.Info("listening", zap.Strings("http", s.HTTPAddresses()), zap.Strings("amqp", s.AMQPAddresses()),
-		zap.String("data_dir", config.DataDir))
-	return s, nil
 }
 
 // open leaves what it has opened for release, even on an error.
 func (s *Server) open() (err error) {
 	c := s.config
 	switch {
-	case c.DataDir == "":
+	case c.DataDir == "" && !c.stateless():
 		return errors.New("--data-dir is empty; name the directory for the broker's data")
-	case (c.User == "") != (c.Password == ""):
+	case (c.User == "") != (c.Password == "") && !c.stateless():
 		return errors.New("--user and --password go together; set both or neither")
 	case c.ShutdownDelay < 0 || c.ShutdownTimeout < 0 || c.ConsumerTimeout < 0:
 		return errors.New("--shutdown-delay, --shutdown-timeout and --consumer-timeout must not be negative")
@@ -89,6 +100,26 @@ func (s *Server) open() (err error) {
 	if err := s.listeners.open(c); err != nil {
 		return err
 	}
+	if c.stateless() {
+		err = s.openUpstream()
+	} else {
+		err = s.openBroker(initial)
+	}
+	if err != nil {
+		return err
+	}
+	g, err := gateway.New(s.pools, c.Gateway)
+	if err != nil {
+		return err
+	}
+	s.http, err = api.NewServer(api.Options{
+		Gateway: g, OpenAPI: openAPI, Logger: c.Logger, Origins: c.AllowedOrigins, StallTimeout: c.StallTimeout,
+	})
+	return err
+}
+
+func (s *Server) openBroker(initial *broker.Definitions) (err error) {
+	c := s.config
 	s.broker, err = broker.Open(broker.Config{
 		DataDir: c.DataDir, User: c.User, Password: c.Password, AllowGuest: s.listeners.local(),
 		Definitions: initial, ConsumerTimeout: c.ConsumerTimeout,
@@ -98,16 +129,6 @@ func (s *Server) open() (err error) {
 		return err
 	}
 	s.pools = pool.NewSet(local.New(s.broker), pool.Limits{})
-	g, err := gateway.New(s.pools, c.Gateway)
-	if err != nil {
-		return err
-	}
-	s.http, err = api.NewServer(api.Options{
-		Gateway: g, OpenAPI: openAPI, Logger: c.Logger, Origins: c.AllowedOrigins, StallTimeout: c.StallTimeout,
-	})
-	if err != nil {
-		return err
-	}
 	s.amqp = amqp.NewServer(s.broker, amqp.Config{Logger: c.Logger})
 	return nil
 }
@@ -128,7 +149,7 @@ func (s *Server) HTTPAddresses() []string { return addressesOf(s.listeners.http)
 // AMQPAddresses is like HTTPAddresses, for the broker.
 func (s *Server) AMQPAddresses() []string { return addressesOf(s.listeners.amqp) }
 
-// Broker returns the bundled broker. It is the server's to close.
+// Broker returns the bundled broker, or nil with an upstream. It is the server's to close.
 func (s *Server) Broker() *broker.Broker { return s.broker }
 
 // Done is closed when the server stops serving: in Close, or because it cannot
@@ -152,8 +173,12 @@ func (s *Server) shutDown() error {
 	ctx, cancel := context.WithTimeout(context.Background(), s.config.ShutdownTimeout)
 	defer cancel()
 	// Clients that are cut off were promised nothing, so that is no failure.
-	if err := errors.Join(s.http.Shutdown(ctx), s.amqp.Shutdown(ctx)); err != nil {
-		logger.Warn("cutting off the clients that remain", zap.Error(err))
+	remaining := s.http.Shutdown(ctx)
+	if s.broker != nil {
+		remaining = errors.Join(remaining, s.amqp.Shutdown(ctx))
+	}
+	if remaining != nil {
+		logger.Warn("cutting off the clients that remain", zap.Error(remaining))
 		s.http.Close()
 	}
 	err := s.release()
@@ -161,13 +186,19 @@ func (s *Server) shutDown() error {
 	if failure := context.Cause(s.running); !errors.Is(failure, context.Canceled) {
 		return failure
 	}
-	return cmp.Or(s.broker.Err(), err)
+	if s.broker != nil {
+		return cmp.Or(s.broker.Err(), err)
+	}
+	return err
 }
 
 func (s *Server) release() error {
 	s.listeners.close()
 	if s.pools != nil {
 		s.pools.Close()
+	}
+	if s.upstream != nil {
+		s.upstream.Close()
 	}
 	if s.broker != nil {
 		return s.broker.Close()

@@ -107,20 +107,15 @@ func (s *Session) publish(w *workspace, request *Request) (Receipt, *Problem) {
 }
 
 func (s *Session) send(batch []pool.Publishing, declare bool, deadline time.Time) *Problem {
-	lease, problem := s.lease(deadline)
-	if problem != nil {
-		return problem
-	}
-	defer lease.Release()
-	if declare {
-		if err := lease.Declare(deadline, strings.Clone(batch[0].Message.RoutingKey())); err != nil {
-			return explain(err)
+	return s.withLease(deadline, func(lease pool.Lease) error {
+		if declare {
+			if err := lease.Declare(deadline, strings.Clone(batch[0].Message.RoutingKey())); err != nil {
+				return err
+			}
 		}
-	}
-	if lease.Publish(deadline, batch); batch[0].Outcome != nil {
-		return explain(batch[0].Outcome)
-	}
-	return nil
+		lease.Publish(deadline, batch)
+		return batch[0].Outcome
+	})
 }
 
 var (

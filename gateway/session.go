@@ -26,6 +26,10 @@ var errThrottled = &Problem{Throttled,
 // Login checks a login. The peer is the address that a failure counts against;
 // it is the zero address for a Unix socket.
 func (g *Gateway) Login(login pool.Login, peer netip.Addr) (*Session, *Problem) {
+	return g.loginBy(login, peer, time.Time{})
+}
+
+func (g *Gateway) loginBy(login pool.Login, peer netip.Addr, deadline time.Time) (*Session, *Problem) {
 	if len(login.VHost) > message.MaxName {
 		return nil, tooLong("the vhost", login.VHost)
 	}
@@ -40,7 +44,7 @@ func (g *Gateway) Login(login pool.Login, peer netip.Addr) (*Session, *Problem) 
 		return nil, errThrottled
 	case check:
 	}
-	channels, err := g.pools.Open(login)
+	channels, err := g.pools.OpenBy(login, deadline)
 	if err != nil {
 		if errors.Is(err, pool.ErrBadLogin) {
 			g.throttle.failed(attempt)
@@ -54,21 +58,31 @@ func (g *Gateway) Login(login pool.Login, peer netip.Addr) (*Session, *Problem) 
 // Valid reports whether the login still stands without another check.
 func (s *Session) Valid() bool { return s.pool.Usable() }
 
-// lease takes a channel. If the pool has gone since the login, as it does when a
-// password changes, the login is checked again.
-func (s *Session) lease(deadline time.Time) (pool.Lease, *Problem) {
+// withLease calls use with a channel. If the pool has gone, as it does when a
+// password changes or a node dies, the login is made again and use gets another
+// try. So use returns [pool.ErrRetired] only if it has published nothing.
+func (s *Session) withLease(deadline time.Time, use func(pool.Lease) error) *Problem {
 	const maxLogins = 3
 	for logins := 0; ; logins++ {
-		lease, err := s.pool.Lease(deadline)
+		err := s.useLease(deadline, use)
 		if err == nil {
-			return lease, nil
+			return nil
 		}
 		if !errors.Is(err, pool.ErrRetired) || logins == maxLogins || time.Now().After(deadline) {
-			return pool.Lease{}, explain(err)
+			return explain(err)
 		}
 		var problem *Problem
-		if s, problem = s.gateway.Login(s.login, s.peer); problem != nil {
-			return pool.Lease{}, problem
+		if s, problem = s.gateway.loginBy(s.login, s.peer, deadline); problem != nil {
+			return problem
 		}
 	}
+}
+
+func (s *Session) useLease(deadline time.Time, use func(pool.Lease) error) error {
+	lease, err := s.pool.Lease(deadline)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	return use(lease)
 }

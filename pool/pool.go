@@ -29,6 +29,7 @@ type Pool struct {
 
 	retired atomic.Bool
 	callers atomic.Int64 // those that hold a lease or wait for one
+	open    atomic.Int64 // channels
 
 	// Guarded by Set.mutex. The sweep infers use from the count of leases, so
 	// that a request has no clock to read.
@@ -54,12 +55,14 @@ func (p *Pool) openChannel(ctx context.Context) (Channel, error) {
 	defer cancel()
 	channel, err := p.connection.OpenChannel(ctx)
 	if err == nil {
+		p.open.Add(1)
 		p.counters.channelsOpened.Add(1)
 	}
 	return channel, err
 }
 
 func (p *Pool) closeChannel(channel Channel) {
+	p.open.Add(-1)
 	channel.Close()
 	p.counters.channelsClosed.Add(1)
 }
@@ -79,12 +82,12 @@ func (p *Pool) Lease(deadline time.Time) (Lease, error) {
 }
 
 func (p *Pool) acquire(deadline time.Time, callers int64) (*puddle.Resource[Channel], error) {
-	// While there is a channel for every caller nobody queues, so the usual
+	// While a channel is open for every caller nobody waits, so the usual
 	// request does without a timer.
 	ctx := context.Background()
-	if waiters := callers - int64(p.limits.Channels); waiters > int64(p.limits.Waiters) {
+	if callers-int64(p.limits.Channels) > int64(p.limits.Waiters) {
 		return nil, errTooManyWaiters
-	} else if waiters > 0 {
+	} else if callers > p.open.Load() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, deadline)
 		defer cancel()

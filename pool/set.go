@@ -12,6 +12,7 @@ import (
 
 var (
 	errClosed        = fmt.Errorf("%w: the gateway is shutting down", ErrUnavailable)
+	errSlowLogin     = fmt.Errorf("%w: the login did not finish in time", ErrUnavailable)
 	errTooManyLogins = fmt.Errorf("%w: too many logins are busy at once", ErrUnavailable)
 )
 
@@ -78,13 +79,24 @@ func (s *Set) Fingerprint(login Login) Fingerprint {
 
 // Open returns the login's pool, and logs in if there is no usable one. A login
 // that fails leaves nothing behind.
-func (s *Set) Open(login Login) (*Pool, error) {
+func (s *Set) Open(login Login) (*Pool, error) { return s.OpenBy(login, time.Time{}) }
+
+// OpenBy is like Open, but stops waiting for the login at the deadline, unless that is zero.
+func (s *Set) OpenBy(login Login, deadline time.Time) (*Pool, error) {
 	pool, dial, err := s.find(key{account{login.VHost, login.User}, s.Fingerprint(login)}, login)
 	if dial == nil {
 		return pool, err
 	}
-	<-dial.done
-	return dial.pool, dial.err
+	var late <-chan time.Time
+	if !deadline.IsZero() {
+		late = time.After(time.Until(deadline))
+	}
+	select {
+	case <-dial.done:
+		return dial.pool, dial.err
+	case <-late:
+		return nil, errSlowLogin
+	}
 }
 
 // find returns a usable pool, or else the dial that will make one.

@@ -32,6 +32,11 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.StringVar(&o.Password, "password", "", "that user's password; POSTERN_PASSWORD keeps it out of ps")
 	f.StringVar(&o.Definitions, "definitions", "", "JSON `file` of definitions, as RabbitMQ exports them, to load at every start")
 
+	f.Var(settings.Secrets(&o.Upstream.URLs), "upstream", "amqp:// or amqps:// `URL` of a RabbitMQ node to use instead of the bundled broker; may be repeated")
+	f.IntVar(&o.Upstream.Logins, "upstream-logins", postern.DefaultUpstreamLogins, "most connections to the upstream; each vhost and login has one")
+	f.IntVar(&o.Upstream.Channels, "upstream-channels", postern.DefaultUpstreamChannels, "most channels, and so unconfirmed requests, on each of them")
+	f.Var(settings.Timeout(&o.Upstream.Recheck, postern.DefaultUpstreamRecheck), "upstream-recheck", "how soon a password or permission changed upstream takes effect")
+
 	f.StringVar(&o.TLS.CertFile, "tls-cert", "", "PEM `file` with the certificate chain for tls:// addresses")
 	f.StringVar(&o.TLS.KeyFile, "tls-key", "", "PEM `file` with its private key")
 	f.StringVar(&o.TLS.ClientCAFile, "tls-client-ca", "", "PEM `file` with the authorities for client certificates")

@@ -49,3 +49,24 @@ func (t *timeout) Set(text string) error {
 	*t = timeout(d)
 	return nil
 }
+
+// Secrets returns a repeatable flag value for comma-separated items that may hold
+// passwords. It takes any text, since a flag's error repeats the value.
+func Secrets(target *[]string) pflag.Value { return (*secrets)(target) }
+
+type secrets []string
+
+func (s *secrets) Type() string   { return "strings" }
+func (s *secrets) String() string { return "" }
+
+func (s *secrets) Set(text string) error {
+	for item := range strings.SplitSeq(text, ",") {
+		*s = append(*s, strings.TrimSpace(item))
+	}
+	return nil
+}
+
+// These make it a [pflag.SliceValue], which a file may give as a list.
+func (s *secrets) Append(item string) error     { *s = append(*s, item); return nil }
+func (s *secrets) Replace(items []string) error { *s = items; return nil }
+func (s *secrets) GetSlice() []string           { return *s }

@@ -74,6 +74,7 @@ func (n *node) handshake(parent context.Context, l *login) (*amqp.Connection, *s
 	}
 	switch {
 	case parent.Err() != nil:
+		n.suspect()
 		return nil, nil, fmt.Errorf("%w: the login did not finish in time", pool.ErrUnavailable)
 	case greeted:
 		return nil, nil, loginRefusal(err)
