@@ -50,8 +50,10 @@ type problemDocument struct {
 // writeProblem answers with a problem, and returns the status that it chose.
 func writeProblem(w http.ResponseWriter, problem *gateway.Problem) int {
 	status, header := statuses[problem.Kind], w.Header()
+	// A broker may echo a name that is not UTF-8, which JSON cannot carry.
+	detail := strings.ToValidUTF8(problem.Detail, "\ufffd")
 	// PHP throws the body of an error away.
-	header.Set("Postern-Error", headerSafe(problem.Detail))
+	header.Set("Postern-Error", headerSafe(detail))
 	switch status {
 	case http.StatusUnauthorized:
 		header.Set("WWW-Authenticate", `Basic realm="Postern", charset="UTF-8"`)
@@ -62,7 +64,7 @@ func writeProblem(w http.ResponseWriter, problem *gateway.Problem) int {
 		Type:    "urn:postern:problem:" + string(problem.Kind),
 		Title:   http.StatusText(status),
 		Status:  status,
-		Detail:  problem.Detail,
+		Detail:  detail,
 		Outcome: problem.Kind.Outcome(),
 	})
 	return status
