@@ -74,7 +74,9 @@ func (b *Broker) Connect(client Client) (*Connection, error) {
 	c.mailbox.onEvents = client.Notify
 	b.connections[c], b.usage[client.User] = struct{}{}, used
 	used.connections++
-	v.connections++
+	if !client.Internal {
+		v.connections++
+	}
 	return c, nil
 }
 
@@ -118,7 +120,9 @@ func (c *Connection) close(reason *Error) (wasOpen bool) {
 		q.delete()
 	}
 	delete(c.broker.connections, c)
-	c.vhost.connections--
+	if !c.client.Internal {
+		c.vhost.connections--
+	}
 	if c.usage.connections--; c.usage.connections == 0 {
 		delete(c.broker.usage, c.client.User)
 	}

@@ -100,8 +100,9 @@ func (r *rehearsal) tryAccess(d *Definitions) {
 }
 
 func (r *rehearsal) trySettings(d *Definitions) {
+	hasVHost := func(name string) bool { return r.vhosts[name] != nil }
 	for _, p := range d.Parameters {
-		r.try(p.resource(), func(v *vhost) error { return v.broker.checkParameter(p, r.vhosts) })
+		r.try(p.resource(), func(v *vhost) error { return v.broker.checkParameter(p, hasVHost) })
 	}
 	for _, limits := range d.VHostLimits {
 		r.try(resource{"parameter", "vhost-limits", limits.VHost}, func(*vhost) error {

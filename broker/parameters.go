@@ -33,8 +33,8 @@ func (p Parameter) catalogKey() string {
 	return catalogKey(parameterRecord, p.VHost, p.Component, p.Name)
 }
 
-// checkParameter takes the vhosts that exist, or their stand-ins.
-func (b *Broker) checkParameter(p Parameter, vhosts map[string]*vhost) error {
+// checkParameter needs no transaction.
+func (b *Broker) checkParameter(p Parameter, hasVHost func(name string) bool) error {
 	check := b.config.Components[p.Component]
 	switch {
 	case check == nil:
@@ -42,25 +42,24 @@ func (b *Broker) checkParameter(p Parameter, vhosts map[string]*vhost) error {
 	case len(p.Value) > maxParameterSize || !json.Valid(p.Value):
 		return errors.New("the value must be JSON of at most 64 KiB")
 	}
-	return cmp.Or(checkName(p.Name), check(p, func(name string) bool { return vhosts[name] != nil }))
+	return cmp.Or(checkName(p.Name), check(p, hasVHost))
 }
 
 // PutParameter adds or replaces a parameter that passes its component's check.
 func (b *Broker) PutParameter(p Parameter) error {
-	return b.change(func() error {
-		if _, err := b.vhost(p.VHost); err != nil {
-			return err
-		}
-		if err := b.checkParameter(p, b.vhosts); err != nil {
-			return invalid(p.resource(), err)
-		}
-		return b.putParameter(p)
-	})
+	vhosts := b.VHostNames()
+	if err := b.checkParameter(p, func(name string) bool { return slices.Contains(vhosts, name) }); err != nil {
+		return invalid(p.resource(), err)
+	}
+	return b.change(func() error { return b.putParameter(p) })
 }
 
 func (b *Broker) putParameter(p Parameter) error {
+	if err := b.addParameter(p); err != nil {
+		return err
+	}
 	b.saveJSON(p.catalogKey(), p)
-	return b.addParameter(p)
+	return nil
 }
 
 func (b *Broker) addParameter(p Parameter) error {

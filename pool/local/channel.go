@@ -27,6 +27,11 @@ type channel struct {
 	abandoned bool // to a declaration that outlasted its deadline
 }
 
+// Adopt takes over a channel that a part of Postern opened for itself.
+func Adopt(b *broker.Broker, opened *broker.Channel) pool.Channel {
+	return &channel{broker: b, channel: opened}
+}
+
 func (c *channel) Usable() bool { return !c.abandoned && c.channel.Err() == nil }
 
 func (c *channel) Close() {
