@@ -54,6 +54,8 @@ type Config struct {
 
 	// Logger may be nil, for silence.
 	Logger *zap.Logger
+	// AccessLog, if set, gets a line for each HTTP request.
+	AccessLog *zap.Logger
 }
 
 // TLS names the server's certificate and key, and the authorities for client

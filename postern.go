@@ -113,7 +113,8 @@ func (s *Server) open() (err error) {
 		return err
 	}
 	s.http, err = api.NewServer(api.Options{
-		Gateway: g, OpenAPI: openAPI, Logger: c.Logger, Origins: c.AllowedOrigins, StallTimeout: c.StallTimeout,
+		Gateway: g, OpenAPI: openAPI, Logger: c.Logger, AccessLog: c.AccessLog,
+		Origins: c.AllowedOrigins, StallTimeout: c.StallTimeout,
 	})
 	return err
 }

@@ -39,6 +39,9 @@ type acceptedClaim struct {
 type peerKey struct{}
 
 func withPeer(ctx context.Context, connection net.Conn) context.Context {
+	if lazy, ok := connection.(*lazyConn); ok {
+		connection = lazy.Conn
+	}
 	p := &peer{nearby: listen.IsLocal(connection)}
 	if address, ok := connection.RemoteAddr().(*net.TCPAddr); ok {
 		p.address = address.AddrPort().Addr().Unmap()

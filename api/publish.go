@@ -59,6 +59,7 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) (gateway.Receip
 		}
 		s.extendDeadlines(w) // the time that the broker took is no stall
 	}
+	noteLogin(w, session)
 	var content io.Reader = r.Body
 	if r.ContentLength < 0 || r.ContentLength > uploadStep {
 		content = &upload{server: s, response: w, content: r.Body}

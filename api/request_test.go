@@ -107,7 +107,7 @@ func FuzzHeaderSafe(f *testing.F) {
 
 func TestBadOriginIsRefusedAtStart(t *testing.T) {
 	_, err := NewServer(Options{Gateway: newServer(t).gateway, Origins: []string{"example.com"}})
-	if err == nil || !strings.Contains(err.Error(), "https://host") {
+	if err == nil || !strings.Contains(err.Error(), "https://HOST") {
 		t.Fatalf("error %v", err)
 	}
 }

@@ -35,6 +35,8 @@ type Options struct {
 	OpenAPI []byte
 	// Logger gets what net/http has to complain of. Nil discards it.
 	Logger *zap.Logger
+	// AccessLog, if set, gets a line for each request.
+	AccessLog *zap.Logger
 	// Origins are the other sites whose pages may publish, as scheme://host[:port].
 	Origins []string
 	// StallTimeout is how long a caller may take over its headers, and over each
@@ -63,13 +65,12 @@ func NewServer(options Options) (*Server, error) {
 		openAPI:      options.OpenAPI,
 		stallTimeout: cmp.Or(options.StallTimeout, DefaultStallTimeout),
 	}
-	for _, origin := range options.Origins {
-		if err := s.crossOrigin.AddTrustedOrigin(origin); err != nil {
-			return nil, fmt.Errorf("%w; write it as https://host or https://host:port", err)
-		}
+	handler, err := s.handler(options)
+	if err != nil {
+		return nil, err
 	}
 	s.http = http.Server{
-		Handler:     s.routes(),
+		Handler:     handler,
 		ConnContext: withPeer,
 		ErrorLog:    zap.NewStdLog(cmp.Or(options.Logger, zap.NewNop())),
 		// One deadline covers the headers and a small body. A longer upload moves it on.
@@ -77,17 +78,49 @@ func NewServer(options Options) (*Server, error) {
 		WriteTimeout:   2*s.stallTimeout + 2*s.gateway.Options().ConfirmTimeout,
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
+		// Content that no handler has read yet is outside the gateway's budget, so
+		// the windows are what a connection can make us hold.
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams:          128,
+			MaxReadFrameSize:              16 << 10,
+			MaxReceiveBufferPerStream:     256 << 10,
+			MaxReceiveBufferPerConnection: 1 << 20,
+			WriteByteTimeout:              s.stallTimeout,
+		},
 	}
 	return s, nil
 }
 
-func (s *Server) routes() http.Handler {
+// handler leaves out each feature that is off, so that it costs a request nothing.
+func (s *Server) handler(options Options) (http.Handler, error) {
+	var origins []string
+	for _, text := range options.Origins {
+		origin, err := parseOrigin(text)
+		if err == nil {
+			err = s.crossOrigin.AddTrustedOrigin(origin)
+		}
+		if err != nil {
+			return nil, err
+		}
+		origins = append(origins, origin)
+	}
+	publish := s.servePublish
+	if origins != nil {
+		publish = s.shareWith(origins, publish)
+	}
+	if options.AccessLog != nil {
+		return logAccess(options.AccessLog, s.routes(publish)), nil
+	}
+	return s.routes(publish), nil
+}
+
+func (s *Server) routes(publish http.HandlerFunc) http.Handler {
 	router := chi.NewRouter()
 	// Publishing takes every path but those below. It has no pattern, because chi
 	// decodes a parameter or not depending on the rest of the path, and allocates
 	// a map for even a wildcard.
-	router.NotFound(s.servePublish)
-	router.MethodNotAllowed(s.servePublish) // a method that chi does not know
+	router.NotFound(publish)
+	router.MethodNotAllowed(publish) // a method that chi does not know
 	for path, handler := range map[string]http.HandlerFunc{
 		"/healthz":      serveHealth,
 		"/readyz":       s.serveReadiness,
@@ -102,7 +135,7 @@ func (s *Server) routes() http.Handler {
 }
 
 // Serve answers on the listener until Shutdown or Close, and then returns [http.ErrServerClosed].
-func (s *Server) Serve(listener net.Listener) error { return s.http.Serve(listener) }
+func (s *Server) Serve(listener net.Listener) error { return s.http.Serve(lazyListener{listener}) }
 
 // Drain makes /readyz fail from now on. Publishing goes on.
 func (s *Server) Drain() { s.draining.Store(true) }

@@ -55,6 +55,9 @@ func (g *Gateway) loginBy(login pool.Login, peer netip.Addr, deadline time.Time)
 	return &Session{g, login, peer, channels, g.budget.shareOf(login.User)}, nil
 }
 
+// User returns the name of the user who logged in.
+func (s *Session) User() string { return s.login.User }
+
 // Valid reports whether the login still stands without another check.
 func (s *Session) Valid() bool { return s.pool.Usable() }
 

@@ -18,8 +18,8 @@ import (
 
 type serveOptions struct {
 	postern.Config
-	mandatory           bool
-	logLevel, logFormat string
+	mandatory, accessLog bool
+	logLevel, logFormat  string
 }
 
 func (o *serveOptions) flags() *pflag.FlagSet {
@@ -56,6 +56,7 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.Var(settings.Timeout(&o.ShutdownTimeout, postern.DefaultShutdownTimeout), "shutdown-timeout", "how long to wait then for work in flight")
 	f.StringVar(&o.logLevel, "log-level", "info", "least `level` to log: debug, info, warn or error")
 	f.StringVar(&o.logFormat, "log-format", "console", "`format` of the log: console or json")
+	f.BoolVar(&o.accessLog, "access-log", false, "log each HTTP request to standard output")
 	return f
 }
 
@@ -94,9 +95,9 @@ YAML file of --config. A flag beats a variable, and a variable beats the file.`,
 	return command
 }
 
-func serve(command *cobra.Command, options serveOptions) (err error) {
+func serve(command *cobra.Command, options serveOptions) error {
 	options.Gateway.AllowUnroutable = !options.mandatory
-	if options.Logger, err = newLogger(options.logLevel, options.logFormat); err != nil {
+	if err := options.openLogs(); err != nil {
 		return err
 	}
 	gctune.Start()
@@ -113,18 +114,24 @@ func serve(command *cobra.Command, options serveOptions) (err error) {
 	return server.Close()
 }
 
-// newLogger logs to standard error, unbuffered, and thins out floods of one line.
-func newLogger(level, format string) (*zap.Logger, error) {
+// openLogs makes unbuffered logs. The main one thins out floods of one line.
+func (o *serveOptions) openLogs() (err error) {
+	level, format := o.logLevel, o.logFormat
 	config := zap.NewProductionConfig()
 	if config.Level.UnmarshalText([]byte(level)) != nil {
-		return nil, fmt.Errorf("unknown --log-level %q; use debug, info, warn or error", level)
+		return fmt.Errorf("unknown --log-level %q; use debug, info, warn or error", level)
 	}
 	if format != "console" && format != "json" {
-		return nil, fmt.Errorf("unknown --log-format %q; use console or json", format)
+		return fmt.Errorf("unknown --log-format %q; use console or json", format)
 	}
 	config.Encoding = format
 	config.DisableCaller, config.DisableStacktrace = true, true
 	config.EncoderConfig.EncodeTime = zapcore.ISO8601TimeEncoder
 	config.EncoderConfig.EncodeDuration = zapcore.StringDurationEncoder
-	return config.Build()
+	if o.Logger, err = config.Build(); err != nil || !o.accessLog {
+		return err
+	}
+	config.Level, config.Sampling, config.OutputPaths = zap.NewAtomicLevel(), nil, []string{"stdout"}
+	o.AccessLog, err = config.Build()
+	return err
 }
