@@ -1,0 +1,154 @@
+package shovel
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"postern/broker"
+	"postern/message"
+)
+
+// propertiesOf is for messages that a broker has checked.
+func propertiesOf(m message.Message) message.Properties {
+	p, _ := m.Properties().Decode()
+	return p
+}
+
+// overrides are the properties that a shovel sets in every message.
+type overrides []func(*message.Properties)
+
+// override returns a reader that adds to o. The flag keeps a zero value on the wire.
+func override[T any](o *overrides, flag message.Flags, read func(*T) reader, field func(*message.Properties) *T) reader {
+	return func(data json.RawMessage) error {
+		var value T
+		*o = append(*o, func(p *message.Properties) { *field(p), p.Present = value, p.Present|flag })
+		return read(&value)(data)
+	}
+}
+
+func (o *overrides) read(value json.RawMessage) error {
+	type properties = message.Properties
+	mode := func(into *uint8) reader { return integer(into, message.Transient, message.Persistent) }
+	priority := func(into *uint8) reader { return integer(into, 0, math.MaxUint8) }
+	timestamp := func(into *message.Timestamp) reader { return integer(into, 0, math.MaxInt64) }
+	values, err := object(value)
+	if err != nil {
+		return err
+	}
+	err = readAll(values, map[string]reader{
+		"content_type":     override(o, message.HasContentType, name, func(p *properties) *string { return &p.ContentType }),
+		"content_encoding": override(o, message.HasContentEncoding, name, func(p *properties) *string { return &p.ContentEncoding }),
+		"delivery_mode":    override(o, message.HasDeliveryMode, mode, func(p *properties) *uint8 { return &p.DeliveryMode }),
+		"priority":         override(o, message.HasPriority, priority, func(p *properties) *uint8 { return &p.Priority }),
+		"correlation_id":   override(o, message.HasCorrelationID, name, func(p *properties) *string { return &p.CorrelationID }),
+		"reply_to":         override(o, message.HasReplyTo, name, func(p *properties) *string { return &p.ReplyTo }),
+		"expiration":       override(o, message.HasExpiration, expiration, func(p *properties) *string { return &p.Expiration }),
+		"message_id":       override(o, message.HasMessageID, name, func(p *properties) *string { return &p.MessageID }),
+		"timestamp":        override(o, message.HasTimestamp, timestamp, func(p *properties) *message.Timestamp { return &p.Timestamp }),
+		"type":             override(o, message.HasType, name, func(p *properties) *string { return &p.Type }),
+		"user_id":          override(o, message.HasUserID, name, func(p *properties) *string { return &p.UserID }),
+		"app_id":           override(o, message.HasAppID, name, func(p *properties) *string { return &p.AppID }),
+		"cluster_id":       override(o, message.HasClusterID, name, func(p *properties) *string { return &p.ClusterID }),
+	})
+	if err != nil {
+		return fmt.Errorf("is wrong: %w", err)
+	}
+	return nil
+}
+
+func expiration(into *string) reader {
+	return func(value json.RawMessage) error {
+		err := name(into)(value)
+		if _, notDigits := strconv.ParseUint(*into, 10, 63); err != nil || notDigits != nil {
+			return errors.New(`must be milliseconds in a string, such as "60000"`)
+		}
+		return nil
+	}
+}
+
+// isMandatory reports whether a message must reach a queue. A dest-queue that has
+// gone must always be noticed, so that it is declared again.
+func (s *spec) isMandatory(m message.Message) bool {
+	return s.mandatory || s.sink.queue != "" || broker.IsMandatory(m)
+}
+
+// rewrite returns a message as it is to be sent, which is mostly as it came.
+func (s *spec) rewrite(m message.Message) message.Message {
+	parts := m.Parts()
+	if s.sink.queue != "" {
+		parts.Exchange, parts.RoutingKey = "", s.sink.queue
+	} else {
+		parts.Exchange, parts.RoutingKey = valueOr(s.sink.exchange, parts.Exchange), valueOr(s.sink.key, parts.RoutingKey)
+	}
+	blindCopies := broker.BlindCopies(m)
+	switch {
+	case blindCopies != nil || s.forwardHeaders || s.timestampHeader || len(s.properties) > 0:
+		parts.Properties = s.rewriteProperties(m, blindCopies)
+	case parts.Exchange == m.Exchange() && parts.RoutingKey == m.RoutingKey() && (len(parts.Annotations) == 0 || s.sink.kind != here):
+		return m
+	}
+	parts.Annotations = nil
+	return message.New(parts)
+}
+
+func valueOr(value *string, fallback string) string {
+	if value == nil {
+		return fallback
+	}
+	return *value
+}
+
+func (s *spec) rewriteProperties(m message.Message, blindCopies []any) message.RawProperties {
+	p := propertiesOf(m)
+	for _, set := range s.properties {
+		set(&p)
+	}
+	if blindCopies != nil && s.routesAfresh() {
+		p.Headers = p.Headers.With("BCC", blindCopies)
+	}
+	if s.forwardHeaders {
+		earlier, _ := p.Headers.Get("x-shovelled")
+		hops, _ := earlier.([]any)
+		p.Headers = p.Headers.With("x-shovelled", append([]any{s.hop()}, hops...))
+	}
+	if s.timestampHeader {
+		p.Headers = p.Headers.With("x-shovelled-timestamp", time.Now().Unix())
+	}
+	raw, _ := p.Append(nil) // They were decoded, and what was added was checked.
+	return raw
+}
+
+// routesAfresh is true if the source's messages are yet to be routed as their
+// publishers meant, blind copies included.
+func (s *spec) routesAfresh() bool {
+	return (s.source.queue == broker.OutboxQueue || s.source.queue == broker.ParkedQueue) &&
+		s.sink.kind != webhook && s.sink.queue == "" && s.sink.exchange == nil
+}
+
+// hop is the shovel's entry in x-shovelled.
+func (s *spec) hop() message.Table {
+	hop := message.Table{
+		{Name: "shovelled-by", Value: "postern"}, {Name: "shovel-type", Value: "dynamic"},
+		{Name: "shovel-name", Value: s.name}, {Name: "shovel-vhost", Value: s.vhost},
+	}
+	return s.sink.describe(s.source.describe(hop, "src-"), "dest-")
+}
+
+func (e *end) describe(table message.Table, prefix string) message.Table {
+	add := func(name string, value *string) {
+		if value != nil {
+			table = append(table, message.Field{Name: prefix + name, Value: *value})
+		}
+	}
+	add("uri", &e.shown)
+	if e.queue != "" {
+		add("queue", &e.queue)
+	}
+	add("exchange", e.exchange)
+	add("exchange-key", e.key)
+	return table
+}
