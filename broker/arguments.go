@@ -1,15 +1,16 @@
 package broker
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"go.uber.org/zap"
 
+	"postern/broker/internal/erlang"
 	"postern/message"
 )
 
@@ -19,50 +20,109 @@ const maxTTL = 315_360_000_000
 // An argument is one that the broker knows. Others are kept and ignored.
 type argument struct {
 	name string
-	// check returns RabbitMQ's term for what is wrong with a value, or "".
+	// check returns RabbitMQ's term for what is wrong with a value, or "". It is
+	// nil if any value will do.
 	check func(value any) string
 }
 
+// queueArguments are in the order in which RabbitMQ checks them.
 var queueArguments = []argument{
-	{"x-expires", integerIn(1, maxTTL)},
-	{"x-message-ttl", integerIn(0, maxTTL)},
+	{"x-expires", positive(checkTTL)},
+	{"x-message-ttl", integer(checkTTL)},
 	{"x-dead-letter-exchange", name},
 	{"x-dead-letter-routing-key", name},
 	{"x-dead-letter-strategy", oneOf("invalid_dlx_strategy", "at-most-once", "at-least-once")},
-	{"x-max-length", integerIn(0, math.MaxInt64)},
-	{"x-max-length-bytes", integerIn(0, math.MaxInt64)},
-	{"x-max-priority", integerIn(0, math.MaxUint8)},
+	{"x-max-length", integer(checkCount)},
+	{"x-max-length-bytes", integer(checkCount)},
+	{"x-max-in-memory-length", integer(checkCount)},
+	{"x-max-in-memory-bytes", integer(checkCount)},
+	{"x-max-priority", integer(checkMaxPriority)},
 	{"x-overflow", oneOf("invalid_overflow", dropHead, rejectPublish, rejectPublishDLX)},
-	{"x-queue-mode", oneOf("invalid_queue_mode", "default", "lazy")},
-	{"x-queue-version", integerIn(1, 2)},
+	{"x-queue-mode", supported("queue mode", "default", "lazy")},
+	{"x-queue-version", integer(checkQueueVersion)},
 	{"x-single-active-consumer", boolean},
-	{"x-queue-type", name},
-	{"x-delivery-limit", integerIn(math.MinInt64, math.MaxInt64)},
-	{"x-consumer-timeout", integerIn(0, maxTTL)},
+	queueTypeArgument,
+	{"x-quorum-initial-group-size", positive(checkCount)},
+	{"x-queue-leader-locator", oneOf("invalid_queue_locator_arg", "client-local", "balanced", "random", "least-leaders", "min-masters")},
+	{"x-queue-master-locator", nil},
+	{"x-delivery-limit", nil},
+	{"x-consumer-timeout", nil},
 }
 
-var exchangeArguments = []argument{{"alternate-exchange", name}}
+var queueTypeArgument = argument{"x-queue-type", supported("queue type", ClassicQueue, QuorumQueue, streamQueue)}
 
-var consumerArguments = []argument{{"x-priority", integerIn(math.MinInt64, math.MaxInt64)}}
+// argumentsOfType lists what each type of queue takes, in the order in which a
+// second declaration is compared. What only another type takes is refused.
+var argumentsOfType = map[string][]string{
+	ClassicQueue: {
+		"x-expires", "x-message-ttl", "x-dead-letter-exchange", "x-dead-letter-routing-key", "x-max-length", "x-max-length-bytes",
+		"x-max-priority", "x-overflow", "x-queue-mode", "x-queue-version", "x-single-active-consumer", "x-queue-type",
+		"x-queue-master-locator", "x-queue-leader-locator",
+	},
+	QuorumQueue: {
+		"x-dead-letter-exchange", "x-dead-letter-routing-key", "x-dead-letter-strategy", "x-expires", "x-max-length",
+		"x-max-length-bytes", "x-max-in-memory-length", "x-max-in-memory-bytes", "x-overflow", "x-single-active-consumer",
+		"x-queue-type", "x-quorum-initial-group-size", "x-delivery-limit", "x-message-ttl", "x-queue-leader-locator",
+	},
+	streamQueue: {"x-initial-cluster-size", "x-max-age", "x-stream-max-segment-size-bytes"},
+}
+
+var (
+	exchangeArguments = []argument{{"alternate-exchange", name}}
+
+	consumerArguments       = []argument{{"x-priority", integer(func(int64) string { return "" })}}
+	streamConsumerArguments = []string{"x-stream-filter", "x-stream-match-unfiltered", "x-stream-offset"}
+)
 
 func unacceptableType(value any) string {
-	return fmt.Sprintf("{unacceptable_type,%s}", typeName(value))
+	return fmt.Sprintf("{unacceptable_type,%s}", erlang.TypeName(value))
 }
 
-func integerIn(lowest, highest int64) func(any) string {
+func integer(check func(int64) string) func(any) string {
 	return func(value any) string {
-		switch n, ok := message.Integer(value); {
-		case !ok:
-			return unacceptableType(value)
-		case n == 0 && lowest > 0:
-			return "{value_zero,0}"
-		case n < lowest:
-			return fmt.Sprintf("{value_negative,%d}", n)
-		case n > highest:
-			return fmt.Sprintf("{value_too_large,%d}", n)
+		n, ok := message.Integer(value)
+		if !ok {
+			return `"expected integer, got ` + erlang.TypeName(value) + `"`
 		}
-		return ""
+		return check(n)
 	}
+}
+
+func positive(check func(int64) string) func(any) string {
+	return integer(func(n int64) string {
+		if n == 0 {
+			return "{value_zero,0}"
+		}
+		return check(n)
+	})
+}
+
+func checkCount(n int64) string {
+	if n < 0 {
+		return fmt.Sprintf("{value_negative,%d}", n)
+	}
+	return ""
+}
+
+func checkTTL(n int64) string {
+	if n > maxTTL {
+		return fmt.Sprintf("{value_too_large,%d}", n)
+	}
+	return checkCount(n)
+}
+
+func checkMaxPriority(n int64) string {
+	if n > math.MaxUint8 {
+		return fmt.Sprintf("{max_value_exceeded,%d}", n)
+	}
+	return checkCount(n)
+}
+
+func checkQueueVersion(n int64) string {
+	if n == 0 || n > 2 {
+		return fmt.Sprintf(`"unsupported queue version '%d'"`, n)
+	}
+	return checkCount(n)
 }
 
 func name(value any) string {
@@ -94,91 +154,63 @@ func oneOf(complaint string, choices ...string) func(any) string {
 	}
 }
 
-func checkArguments(known []argument, arguments message.Table, r resource) error {
-	if len(arguments) == 0 {
-		return nil
+func supported(what string, choices ...string) func(any) string {
+	return func(value any) string {
+		return oneOf(fmt.Sprintf(`"unsupported %s '%v'"`, what, value), choices...)(value)
 	}
+}
+
+func checkArguments(known []argument, arguments message.Table, r resource) error {
 	if _, err := arguments.Append(nil); err != nil {
 		return PreconditionFailed.Errorf("invalid arguments for %v: %v", r, err)
 	}
 	for _, a := range known {
-		if value, ok := arguments.Get(a.name); ok {
-			if complaint := a.check(value); complaint != "" {
-				return PreconditionFailed.Errorf("invalid arg '%s' for %v: %s", a.name, r, complaint)
-			}
+		value, given := arguments.Get(a.name)
+		if !given || a.check == nil {
+			continue
 		}
-	}
-	_, hasKey := arguments.Get("x-dead-letter-routing-key")
-	if _, hasExchange := arguments.Get("x-dead-letter-exchange"); hasKey && !hasExchange && r.kind == "queue" {
-		return PreconditionFailed.Errorf("invalid arg 'x-dead-letter-routing-key' for %v: routing_key_but_no_dlx_defined", r)
-	}
-	return nil
-}
-
-func inequivalent(r resource, name, received, current string) error {
-	return PreconditionFailed.Errorf("inequivalent arg '%s' for %v: received %s but current is %s", name, r, received, current)
-}
-
-func checkSame[T comparable](r resource, name string, received, current T) error {
-	if received == current {
-		return nil
-	}
-	return inequivalent(r, name, fmt.Sprintf("'%v'", received), fmt.Sprintf("'%v'", current))
-}
-
-// checkSameArguments compares the known arguments. An integer's width does not count.
-func checkSameArguments(known []argument, r resource, received, current message.Table) error {
-	for _, a := range known {
-		got, hasGot := received.Get(a.name)
-		want, hasWant := current.Get(a.name)
-		switch {
-		case hasGot == hasWant && reflect.DeepEqual(widen(got), widen(want)):
-		case hasGot && hasWant && reflect.TypeOf(widen(got)) == reflect.TypeOf(widen(want)):
-			return inequivalent(r, a.name, fmt.Sprintf("'%v'", got), fmt.Sprintf("'%v'", want))
-		default:
-			return inequivalent(r, a.name, describe(got, hasGot), describe(want, hasWant))
+		complaint := a.check(value)
+		if _, ok := arguments.Get("x-dead-letter-exchange"); !ok && a.name == "x-dead-letter-routing-key" {
+			complaint = cmp.Or(complaint, "routing_key_but_no_dlx_defined")
+		}
+		if complaint != "" {
+			return PreconditionFailed.Errorf("invalid arg '%s' for %v: %s", a.name, r, complaint)
 		}
 	}
 	return nil
 }
 
-func widen(value any) any {
-	if n, ok := message.Integer(value); ok {
-		return n
+// checkForType checks the known arguments, and then refuses the foreign ones.
+func checkForType(kind string, known []argument, isForeign func(name string) bool, arguments message.Table, r resource) error {
+	isRefused := func(field message.Field) bool { return isForeign(field.Name) }
+	if err := checkArguments(known, slices.DeleteFunc(slices.Clone(arguments), isRefused), r); err != nil {
+		return err
 	}
-	return value
-}
-
-func describe(value any, present bool) string {
-	if !present {
-		return "none"
+	if i := slices.IndexFunc(arguments, isRefused); i >= 0 {
+		return PreconditionFailed.Errorf("invalid arg '%s' for %v of queue type rabbit_%s_queue", arguments[i].Name, r, kind)
 	}
-	return fmt.Sprintf("the value '%v' of type '%s'", value, typeName(value))
+	return nil
 }
 
-// typeName returns RabbitMQ's name for the type of a field value.
-func typeName(value any) string {
-	return typeNames[reflect.TypeOf(value)]
+func checkQueueArguments(arguments message.Table, r resource) error {
+	if err := checkArguments([]argument{queueTypeArgument}, arguments, r); err != nil {
+		return err
+	}
+	kind := queueType(arguments)
+	if kind == streamQueue {
+		return PreconditionFailed.Errorf("invalid arg 'x-queue-type' for %v: Postern has no stream queues", r)
+	}
+	return checkForType(kind, queueArguments, func(name string) (foreign bool) {
+		for _, names := range argumentsOfType {
+			foreign = foreign || slices.Contains(names, name)
+		}
+		return foreign && !slices.Contains(argumentsOfType[kind], name)
+	}, arguments, r)
 }
 
-var typeNames = map[reflect.Type]string{
-	nil:                                  "void",
-	reflect.TypeFor[bool]():              "bool",
-	reflect.TypeFor[int8]():              "byte",
-	reflect.TypeFor[uint8]():             "unsignedbyte",
-	reflect.TypeFor[int16]():             "short",
-	reflect.TypeFor[uint16]():            "unsignedshort",
-	reflect.TypeFor[int32]():             "signedint",
-	reflect.TypeFor[uint32]():            "unsignedint",
-	reflect.TypeFor[int64]():             "long",
-	reflect.TypeFor[float32]():           "float",
-	reflect.TypeFor[float64]():           "double",
-	reflect.TypeFor[message.Decimal]():   "decimal",
-	reflect.TypeFor[message.Timestamp](): "timestamp",
-	reflect.TypeFor[string]():            "longstr",
-	reflect.TypeFor[[]byte]():            "binary",
-	reflect.TypeFor[[]any]():             "array",
-	reflect.TypeFor[message.Table]():     "table",
+func (q *queue) checkConsumerArguments(arguments message.Table) error {
+	isForeign := func(name string) bool { return slices.Contains(streamConsumerArguments, name) }
+	return checkForType(queueType(q.Arguments), consumerArguments, isForeign, arguments, q.resource())
 }
 
 // likelyMeant returns the known argument that an unknown one resembles, or "".

@@ -31,6 +31,7 @@ type Channel struct {
 	lastTag         uint64
 	prefetch        int // for each consumer; 0 is no limit
 	sharedPrefetch  int // for all of them together
+	sharedRoom      int // what that comes to: never unlimited, and 0 during a pause
 	consumerUnacked int
 	stalled         []*Consumer // waiting for room in a channel-wide limit
 	timeout         reminder
@@ -49,7 +50,7 @@ func (c *Connection) OpenChannel(id uint16) (*Channel, error) {
 		return nil, NotAllowed.Errorf("number of channels opened for user '%s' has reached the maximum allowed user limit of (%d)",
 			user.Name, limit).because(ErrLimit)
 	}
-	ch := &Channel{id: id, connection: c, broker: b, vhost: c.vhost}
+	ch := &Channel{id: id, connection: c, broker: b, vhost: c.vhost, sharedRoom: maxUnacked}
 	c.channels[ch] = struct{}{}
 	c.usage.channels++
 	return ch, nil

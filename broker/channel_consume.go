@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"time"
@@ -45,20 +46,21 @@ func (ch *Channel) Consume(spec ConsumerSpec) (tag string, err error) {
 			ch.consumers = map[string]*Consumer{}
 		}
 		ch.consumers[tag], q.consumers = c, append(q.consumers, c)
+		q.elect()
 		c.resume()
 		return false, nil
 	})
 }
 
 func (ch *Channel) queueToConsume(spec ConsumerSpec) (*queue, error) {
-	if spec.Queue == DirectReplyTo {
+	if cmp.Or(spec.Queue, ch.lastQueue) == DirectReplyTo {
 		return ch.openReplyQueue(spec)
 	}
 	q, err := ch.queue(spec.Queue, auth.Read)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkArguments(consumerArguments, spec.Arguments, q.resource()); err != nil {
+	if err := q.checkConsumerArguments(spec.Arguments); err != nil {
 		return nil, err
 	}
 	if len(q.consumers) > 0 && (spec.Exclusive || q.consumers[0].exclusive) || spec.Exclusive && q.rules.singleActive {
@@ -83,19 +85,26 @@ func (ch *Channel) Cancel(tag string) error {
 
 // SetPrefetch limits the unacknowledged deliveries of each of the channel's
 // consumers, running ones too, or if shared, of all together. 0 is no limit.
+// As in RabbitMQ, a limit for each lifts the shared one.
 func (ch *Channel) SetPrefetch(count int, shared bool) error {
 	return ch.do(func() (bool, error) {
 		if shared {
 			ch.sharedPrefetch = count
 		} else {
-			ch.prefetch = count
+			ch.prefetch, ch.sharedPrefetch = count, 0
 		}
-		ch.stalled = resumeAll(ch.stalled)
+		ch.reopen()
 		for _, c := range ch.consumers {
 			c.resume()
 		}
 		return false, nil
 	})
+}
+
+// reopen lets the consumers have what the shared prefetch allows.
+func (ch *Channel) reopen() {
+	ch.sharedRoom = cmp.Or(ch.sharedPrefetch, maxUnacked)
+	ch.stalled = resumeAll(ch.stalled)
 }
 
 // loadTimeout is how long Get waits for a message to come from disk.
@@ -141,8 +150,11 @@ func (ch *Channel) get(q *queue, noAck bool) (found bool, retry <-chan struct{},
 	case head == nil || q.expiry(head) <= ch.broker.now || q.overflows():
 		return false, q.nextRun(), nil
 	}
+	mailbox := &ch.connection.mailbox
+	got := len(mailbox.events)
+	ch.handOver(l, head, noAck, Event{Kind: Got})
+	q.run() // What has expired behind it does not count.
 	messages, _ := q.length()
-	ch.handOver(l, head, noAck, Event{Kind: Got, Remaining: uint32(messages - 1)})
-	q.stir()
+	mailbox.events[got].Remaining = uint32(messages)
 	return true, nil, nil
 }

@@ -14,6 +14,9 @@ func (ch *Channel) DeclareExchange(spec ExchangeSpec) error {
 	v := ch.vhost
 	spec.Name = cleanName(spec.Name)
 	r := v.exchangeResource(spec.Name)
+	if err := checkExchangeKind(spec.Kind); err != nil && !spec.Passive {
+		return err
+	}
 	return ch.do(func() (bool, error) {
 		existing := v.exchanges[spec.Name]
 		switch {
@@ -27,20 +30,18 @@ func (ch *Channel) DeclareExchange(spec ExchangeSpec) error {
 		if err := ch.connection.permit(auth.Configure, r); err != nil {
 			return false, err
 		}
-		x, err := v.newExchange(spec)
-		if err != nil {
-			return false, err
-		}
 		if existing != nil {
 			return existing.Durable, existing.checkEquivalent(spec)
 		}
 		if err := checkUnreserved(r); err != nil {
 			return false, err
 		}
-		if alternate, ok := spec.Arguments.Get("alternate-exchange"); ok {
-			if err := ch.permitFlow(r, v.exchangeResource(as[string](alternate))); err != nil {
-				return false, err
-			}
+		if err := ch.permitFlow(r, spec.Arguments, "alternate-exchange"); err != nil {
+			return false, err
+		}
+		x, err := v.newExchange(spec)
+		if err != nil {
+			return false, err
 		}
 		v.createExchange(x)
 		return x.Durable, nil
@@ -78,7 +79,10 @@ func (ch *Channel) Bind(spec BindingSpec) error {
 		if err := ch.permitBinding(&spec); err != nil {
 			return false, err
 		}
-		b, err := ch.binding(spec)
+		b, err := ch.vhost.newBinding(spec)
+		if err == nil {
+			err = ch.checkBindingOwner(b)
+		}
 		if err != nil {
 			return false, err
 		}
@@ -92,11 +96,14 @@ func (ch *Channel) Unbind(spec BindingSpec) error {
 		if err := ch.permitBinding(&spec); err != nil {
 			return false, err
 		}
-		b, err := ch.binding(spec)
+		b, err := ch.vhost.newBinding(spec)
 		if err != nil {
 			return alreadyGone(err)
 		}
 		if existing := b.source.bindings[b.id]; existing != nil {
+			if err := ch.checkBindingOwner(b); err != nil {
+				return false, err
+			}
 			existing.remove()
 		}
 		return b.durable(), nil
@@ -104,15 +111,16 @@ func (ch *Channel) Unbind(spec BindingSpec) error {
 }
 
 // permitBinding also resolves the spec's names.
-func (ch *Channel) permitBinding(spec *BindingSpec) (err error) {
+func (ch *Channel) permitBinding(spec *BindingSpec) error {
 	v := ch.vhost
 	to := v.exchangeResource(cleanName(spec.Destination))
 	if !spec.ToExchange {
-		if to.name, err = ch.queueName(spec.Destination); err != nil {
+		name, err := ch.queueName(spec.Destination)
+		if err != nil {
 			return err
 		}
-		if to.kind = "queue"; spec.Destination == "" && spec.Key == "" {
-			spec.Key = to.name
+		if to = v.queueResource(cleanName(name)); spec.Destination == "" && spec.Key == "" {
+			spec.Key = name
 		}
 	}
 	spec.Source, spec.Destination = cleanName(spec.Source), to.name
@@ -131,10 +139,9 @@ func (ch *Channel) permitBinding(spec *BindingSpec) (err error) {
 	return nil
 }
 
-func (ch *Channel) binding(spec BindingSpec) (*binding, error) {
-	b, err := ch.vhost.newBinding(spec)
-	if err == nil && b.Destination.queue != nil {
-		err = ch.checkOwner(b.Destination.queue)
+func (ch *Channel) checkBindingOwner(b *binding) error {
+	if q := b.Destination.queue; q != nil {
+		return ch.checkOwner(q)
 	}
-	return b, err
+	return nil
 }

@@ -2,9 +2,13 @@ package broker
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
 	"strconv"
 
 	"postern/broker/auth"
+	"postern/broker/internal/erlang"
 	"postern/message"
 )
 
@@ -68,28 +72,44 @@ func (ch *Channel) prepare(p *parcel, m message.Message, mandatory, forwarded bo
 	if err := ch.broker.CheckSize(uint64(len(m.Body()))); err != nil {
 		return err
 	}
-	const needsChecking = message.HasHeaders | message.HasExpiration | message.HasUserID | message.HasReplyTo
+	p.message, p.priority, p.persistent, p.mandatory = m, summary.Priority, summary.DeliveryMode == message.Persistent, mandatory
+	// Of several faults, the one to report is the one that RabbitMQ meets first.
+	const needsChecking = message.HasHeaders | message.HasExpiration | message.HasReplyTo
 	if summary.Present&needsChecking != 0 {
-		if m, err = ch.admit(m, &summary); err != nil {
+		if p.message, err = ch.admit(m, &summary); err != nil {
+			if !forwarded {
+				err = cmp.Or(ch.checkExchange(m), err)
+			}
 			return err
 		}
 	}
-	p.message, p.priority, p.persistent, p.mandatory = m, summary.Priority, summary.DeliveryMode == message.Persistent, mandatory
 	if forwarded {
-		return ch.connection.permitForwarding(m, summary.Headers)
+		err = ch.connection.permitForwarding(p.message, summary.Headers)
+	} else {
+		p.route, err = ch.route(p.message, summary.Headers)
 	}
-	p.route, err = ch.route(m, summary.Headers)
+	if err == nil && summary.Present&message.HasUserID != 0 {
+		return ch.connection.permitUserID(summary.UserID)
+	}
 	return err
 }
 
+func (c *Connection) permitUserID(id string) error {
+	if id == c.client.User || c.client.Internal || c.currentAccess().HasTag("impersonator") {
+		return nil
+	}
+	return PreconditionFailed.Errorf("user_id property set to '%s' but authenticated user was '%s'", id, c.client.User)
+}
+
 // admit checks the properties, and returns the message as consumers will see it.
-func (ch *Channel) admit(m message.Message, summary *message.Summary) (message.Message, error) {
+func (ch *Channel) admit(m message.Message, summary *message.Summary) (_ message.Message, err error) {
 	if err := summary.Headers.Validate(); err != nil {
 		return m, FrameError.Errorf("the headers are %v", err)
 	}
-	if user := ch.connection.client.User; summary.Present&message.HasUserID != 0 && summary.UserID != user &&
-		!ch.connection.client.Internal && !ch.connection.currentAccess().HasTag("impersonator") {
-		return m, PreconditionFailed.Errorf("user_id property set to '%s' but authenticated user was '%s'", summary.UserID, user)
+	if summary.ReplyTo == DirectReplyTo {
+		if m, err = ch.withReplyAddress(m); err != nil {
+			return m, err
+		}
 	}
 	if summary.Present&message.HasExpiration != 0 {
 		if complaint := checkExpiration(summary.Expiration); complaint != "" {
@@ -99,7 +119,7 @@ func (ch *Channel) admit(m message.Message, summary *message.Summary) (message.M
 	for _, header := range [...]string{headerCC, headerBCC} {
 		keys, present := summary.Headers.Get(header)
 		if _, isArray := keys.([]any); present && !isArray {
-			return m, PreconditionFailed.Errorf("invalid message: {unacceptable_type_in_header,%q,%s}", header, typeName(keys))
+			return m, PreconditionFailed.Errorf("invalid message: {unacceptable_type_in_header,%q,%s}", header, erlang.TypeName(keys))
 		}
 		if present && header == headerBCC {
 			d := draftOf(m)
@@ -107,18 +127,25 @@ func (ch *Channel) admit(m message.Message, summary *message.Summary) (message.M
 			m = d.message()
 		}
 	}
-	if summary.ReplyTo == DirectReplyTo {
-		return ch.withReplyAddress(m)
-	}
 	return m, nil
 }
 
+var leadingInteger = regexp.MustCompile(`^[+-]?[0-9]+`)
+
 func checkExpiration(text string) (complaint string) {
 	ttl, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return "no_integer"
+	if err == nil {
+		return checkTTL(ttl)
 	}
-	return integerIn(0, maxTTL)(ttl)
+	switch number := leadingInteger.FindString(text); {
+	case number == "":
+		return "no_integer"
+	case number != text:
+		return fmt.Sprintf("{leftover_string,%q}", text[len(number):])
+	case ttl < 0:
+		return "{value_negative," + text + "}"
+	}
+	return "{value_too_large," + text + "}"
 }
 
 // A cachedRoute spares a publisher that repeats itself all locks and lookups.
@@ -136,21 +163,14 @@ func (ch *Channel) route(m message.Message, headers message.RawTable) ([]destina
 		len(appendExtraKeys(nil, headers, m.Annotations())) == 0 {
 		return cache.route, nil
 	}
-	r := v.exchangeResource(m.Exchange())
-	if err := ch.connection.permit(auth.Write, r); err != nil {
-		return nil, err
-	}
 	v.topology.RLock()
 	defer v.topology.RUnlock()
-	x := v.exchanges[r.name]
-	switch {
-	case x == nil:
-		return nil, r.notFound()
-	case x.Internal:
-		return nil, AccessRefused.Errorf("cannot publish to internal %v", r)
+	x, err := ch.exchangeFor(m)
+	if err != nil {
+		return nil, err
 	}
 	if x.topic {
-		if err := ch.connection.permitKeys(r, m, headers); err != nil {
+		if err := ch.connection.permitKeys(x.resource(), m, headers); err != nil {
 			return nil, err
 		}
 	}
@@ -159,6 +179,29 @@ func (ch *Channel) route(m message.Message, headers message.RawTable) ([]destina
 		*cache = cachedRoute{append(cache.address[:0], m.Address()...), route, topology, access}
 	}
 	return route, nil
+}
+
+// exchangeFor needs the topology lock, and no transaction.
+func (ch *Channel) exchangeFor(m message.Message) (*exchange, error) {
+	r := ch.vhost.exchangeResource(m.Exchange())
+	if err := ch.connection.permit(auth.Write, r); err != nil {
+		return nil, err
+	}
+	switch x := ch.vhost.exchanges[r.name]; {
+	case x == nil:
+		return nil, r.notFound()
+	case x.Internal:
+		return nil, AccessRefused.Errorf("cannot publish to internal %v", r)
+	default:
+		return x, nil
+	}
+}
+
+func (ch *Channel) checkExchange(m message.Message) error {
+	ch.vhost.topology.RLock()
+	defer ch.vhost.topology.RUnlock()
+	_, err := ch.exchangeFor(m)
+	return err
 }
 
 // Flush carries out the staged publishes and acks, in order. An error is about
@@ -174,6 +217,9 @@ func (ch *Channel) Flush() (receipt Receipt, err error) {
 		switch step := &ch.staged[i]; {
 		case step.isAck():
 			err = ch.settle(step.tag, step.multiple, acknowledge)
+			if i+1 < len(ch.staged) && !ch.staged[i+1].isAck() {
+				ch.broker.runQueues() // The ack may make room in a full queue.
+			}
 		case step.options != nil:
 			logged = ch.publishWith(&step.parcel, step.options, &receipt) || logged
 		case ch.transaction != nil:
@@ -195,7 +241,7 @@ func (b *Broker) publish(p *parcel, receipt *Receipt) (logged bool) {
 		receipt.Failures = append(receipt.Failures, Failure{Index: receipt.Published, Message: p.message, Unroutable: unroutable, Rejected: result.rejected})
 	}
 	receipt.Published++
-	if result.limited {
+	if result.oneByOne {
 		b.runQueues() // A batch must fare as its messages would one by one.
 	}
 	return result.logged

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"postern/broker/auth"
+	"postern/broker/internal/erlang"
+	"postern/message"
 )
 
 // cleanName drops line breaks from a name, as RabbitMQ does.
@@ -23,7 +25,7 @@ func (ch *Channel) queueName(name string) (string, error) {
 			return "", NotFound.Errorf("no previously declared queue")
 		}
 	}
-	return cleanName(name), nil
+	return name, nil
 }
 
 // queue returns a queue that this channel may use in this way.
@@ -65,7 +67,9 @@ func (ch *Channel) DeclareQueue(spec QueueSpec) (status QueueStatus, err error) 
 		var q *queue
 		switch {
 		case spec.Name == DirectReplyTo || isReplyAddress(spec.Name):
-			status, err = ch.vhost.replyQueueStatus(spec.Name)
+			if status, err = ch.vhost.replyQueueStatus(spec.Name); err == nil {
+				ch.lastQueue = spec.Name
+			}
 			return false, err
 		case spec.Passive:
 			q, err = ch.findQueue(spec.Name)
@@ -94,6 +98,9 @@ func (ch *Channel) findQueue(name string) (*queue, error) {
 func (ch *Channel) declareQueue(spec QueueSpec) (*queue, error) {
 	v, named := ch.vhost, spec.Name != ""
 	if !named {
+		if queueType(v.withDefaultType(spec).Arguments) == QuorumQueue {
+			return nil, PreconditionFailed.Errorf("Cannot declare a server-named queue for type rabbit_quorum_queue")
+		}
 		spec.Name = madeUpName("amq.gen-")
 	}
 	spec.Durable = spec.Durable && !spec.Exclusive
@@ -111,14 +118,12 @@ func (ch *Channel) declareQueue(spec QueueSpec) (*queue, error) {
 		return q, q.checkEquivalent(v.withDefaultType(spec), r)
 	}
 
+	if err := ch.permitFlow(r, spec.Arguments, "x-dead-letter-exchange"); err != nil {
+		return nil, err
+	}
 	spec, err := v.checkQueue(spec)
 	if err != nil {
 		return nil, err
-	}
-	if deadLetters, ok := spec.Arguments.Get("x-dead-letter-exchange"); ok {
-		if err := ch.permitFlow(r, v.exchangeResource(as[string](deadLetters))); err != nil {
-			return nil, err
-		}
 	}
 	if limit, ok := reached(v.spec.Limits, "max-queues", len(v.queues)-v.hiddenQueues); ok {
 		return nil, PreconditionFailed.Errorf("cannot declare queue \"%s\": queue limit in vhost \"%s\" (%d) is reached",
@@ -127,12 +132,21 @@ func (ch *Channel) declareQueue(spec QueueSpec) (*queue, error) {
 	return v.createQueue(spec, ch.connection), nil
 }
 
-// permitFlow checks that the user may have messages go from one place to another.
-func (ch *Channel) permitFlow(from, to resource) error {
+// permitFlow checks that the user may have messages go on to the exchange that an
+// argument names, if it is given.
+func (ch *Channel) permitFlow(from resource, arguments message.Table, argument string) error {
+	value, given := arguments.Get(argument)
+	to, isName := value.(string)
+	switch {
+	case !given:
+		return nil
+	case !isName:
+		return PreconditionFailed.Errorf("invalid type '%s' for arg '%s' in %v", erlang.TypeName(value), argument, from)
+	}
 	if err := ch.connection.permit(auth.Read, from); err != nil {
 		return err
 	}
-	return ch.connection.permit(auth.Write, to)
+	return ch.connection.permit(auth.Write, ch.vhost.exchangeResource(to))
 }
 
 // PurgeQueue removes the ready messages and returns how many there were.
@@ -152,7 +166,7 @@ func (ch *Channel) PurgeQueue(name string) (purged int, err error) {
 // were ready in it.
 func (ch *Channel) DeleteQueue(name string, ifUnused, ifEmpty bool) (messages int, err error) {
 	err = ch.do(func() (bool, error) {
-		name, err := ch.queueName(name)
+		name, err := ch.queueName(cleanName(name))
 		if err != nil {
 			return false, err
 		}

@@ -26,10 +26,19 @@ func (ch *Channel) Reject(tag uint64, multiple, requeued bool) error {
 	})
 }
 
+// Pause stops deliveries until Recover. With it a front end can pass on all the
+// deliveries that Recover voids, then its answer, and only then the new ones.
+func (ch *Channel) Pause() {
+	ch.broker.begin()
+	defer ch.broker.end()
+	ch.sharedRoom = 0
+}
+
 // Recover requeues every unacknowledged delivery.
 func (ch *Channel) Recover() error {
 	return ch.do(func() (bool, error) {
 		ch.settleAll(requeue)
+		ch.reopen()
 		return false, nil
 	})
 }
@@ -72,7 +81,9 @@ func (ch *Channel) carryOut(d *delivery, v verdict) {
 	if c := d.consumer; c != nil {
 		c.unacked--
 		ch.consumerUnacked--
-		if !c.inTurn {
+		if c.outranked {
+			q.elect()
+		} else if !c.inTurn {
 			c.resume()
 		}
 		if len(ch.stalled) > 0 {
@@ -83,6 +94,9 @@ func (ch *Channel) carryOut(d *delivery, v verdict) {
 
 // remind closes a channel that has kept a delivery for too long.
 func (ch *Channel) remind() {
+	if ch.connection.client.Internal {
+		return // A shovel keeps its messages for as long as an outage lasts.
+	}
 	held := [][]delivery{ch.unacked.deliveries}
 	if ch.transaction != nil {
 		held = append(held, ch.transaction.deliveries)

@@ -49,6 +49,9 @@ func (ch *Channel) Commit() (receipt Receipt, err error) {
 			durable = ch.broker.publish(&t.parcels[i], &receipt) || durable
 		}
 		for i := range t.deliveries {
+			if i == 0 || t.verdicts[i] != t.verdicts[i-1] {
+				ch.broker.runQueues() // Each kind of verdict sees what came of those before.
+			}
 			durable = durable || t.deliveries[i].ref.Persistent
 			ch.carryOut(&t.deliveries[i], t.verdicts[i])
 		}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 
 	"postern/broker/store"
@@ -22,6 +23,7 @@ type Consumer struct {
 	unacked   int
 	inTurn    bool // it is in its queue's ready list
 	stalled   bool // it is in its channel's or its mailbox's stalled list
+	outranked bool // it is a single active consumer that must hand over
 	cancelled bool
 }
 
@@ -31,7 +33,7 @@ func (c *Consumer) Tag() string { return c.tag }
 // resume gives the consumer a turn again, after those of its priority.
 func (c *Consumer) resume() {
 	q := c.queue
-	if c.inTurn || c.stalled || c.cancelled || q.rules.singleActive && q.consumers[0] != c {
+	if c.inTurn || c.stalled || c.cancelled || q.rules.singleActive && (q.active != c || c.outranked) {
 		return
 	}
 	c.inTurn = true
@@ -56,24 +58,49 @@ func (q *queue) enqueueConsumer(c *Consumer) {
 	q.ready = slices.Insert(q.ready, i, c)
 }
 
-// nextConsumer returns whose turn it is. Those without room lose their turn
-// until whatever they lack resumes them.
-func (q *queue) nextConsumer() *Consumer {
-	for len(q.ready) > 0 {
+// offer delivers the first message to whoever's turn it is, if anybody has room.
+// Those without lose their turn until whatever they lack resumes them.
+func (q *queue) offer(l *level, head *store.Entry) (delivered bool) {
+	for !delivered && len(q.ready) > 0 {
 		c := q.ready[0]
-		hasRoom := c.hasRoom()
-		if len(q.ready) == 1 {
-			if hasRoom {
-				return c
-			}
-			q.ready = q.ready[:0]
-		} else if q.ready = q.ready[1:]; hasRoom {
-			q.enqueueConsumer(c)
-			return c
+		if delivered = c.hasRoom(); delivered {
+			c.channel.handOver(l, head, c.noAck, Event{Kind: Delivered, Consumer: c})
 		}
-		c.inTurn = false
+		// A quorum queue does not wait for a consumer's next turn to see that it is full.
+		c.inTurn = delivered && (!q.quorum || !c.full())
+		switch {
+		case len(q.ready) > 1:
+			if q.ready = q.ready[1:]; c.inTurn {
+				q.enqueueConsumer(c)
+			}
+		case !c.inTurn:
+			q.ready = q.ready[:0]
+		}
 	}
-	return nil
+	return delivered
+}
+
+func (c *Consumer) full() bool { return c.channel.prefetch > 0 && c.unacked >= c.channel.prefetch }
+
+// elect chooses the single active consumer: the oldest of the highest priority.
+// A classic queue keeps the one it has. A quorum queue gives that one no more
+// once it is outranked, and replaces it when it has settled all.
+func (q *queue) elect() {
+	active := q.active
+	if !q.rules.singleActive || len(q.consumers) == 0 || active != nil && !q.quorum {
+		return
+	}
+	best := slices.MaxFunc(q.consumers, func(a, b *Consumer) int { return cmp.Compare(a.priority, b.priority) })
+	switch {
+	case active == nil:
+		q.active = best
+	case active.outranked || best.priority > active.priority:
+		q.ready, active.inTurn = q.ready[:0], false
+		if active.outranked = active.unacked > 0; !active.outranked {
+			q.active = best
+		}
+	}
+	q.active.resume()
 }
 
 // hasRoom also arranges for a consumer that has none to be resumed.
@@ -81,10 +108,9 @@ func (c *Consumer) hasRoom() bool {
 	ch := c.channel
 	mailbox := &ch.connection.mailbox
 	switch {
-	case c.noAck:
-	case ch.prefetch > 0 && c.unacked >= ch.prefetch:
+	case c.full():
 		return false
-	case ch.sharedPrefetch > 0 && ch.consumerUnacked >= ch.sharedPrefetch || ch.consumerUnacked >= maxUnacked:
+	case ch.consumerUnacked >= ch.sharedRoom && !isReplyAddress(c.queue.Name):
 		c.stall(&ch.stalled)
 		return false
 	}
@@ -98,10 +124,6 @@ func (c *Consumer) hasRoom() bool {
 func (c *Consumer) stall(list *[]*Consumer) {
 	c.stalled = true
 	*list = append(*list, c)
-}
-
-func (c *Consumer) deliver(l *level, head *store.Entry) {
-	c.channel.handOver(l, head, c.noAck, Event{Kind: Delivered, Consumer: c})
 }
 
 // handOver takes a queue's first message and posts it to the client.
@@ -145,11 +167,12 @@ func (c *Consumer) cancel() {
 		ch.stalled = slices.DeleteFunc(ch.stalled, isThis)
 		ch.connection.mailbox.stalled = slices.DeleteFunc(ch.connection.mailbox.stalled, isThis)
 	}
+	if q.active == c {
+		q.active = nil
+	}
 	switch {
 	case len(q.consumers) > 0:
-		if q.rules.singleActive {
-			q.consumers[0].resume()
-		}
+		q.elect()
 	case q.AutoDelete && ch.err.Load() != ErrShutdown: // A restart is not the consumer's leaving.
 		q.delete()
 	default:

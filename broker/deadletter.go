@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 
 	"postern/broker/store"
@@ -19,6 +20,8 @@ const (
 	headerDeath = "x-death"
 	// annotationDied says that x-death is the broker's, and not a publisher's.
 	annotationDied = "died"
+	// annotationRekeyed says that a dead-letter key has replaced CC and BCC too.
+	annotationRekeyed = "rekeyed"
 )
 
 // A doomed message was taken, and is dead-lettered once it is in memory.
@@ -40,6 +43,9 @@ func (q *queue) doom(l *level, ref store.Ref, reason string) {
 
 // buryDoomed returns how many messages it discarded.
 func (q *queue) buryDoomed(budget int) (buried int) {
+	if len(q.doomed) > 1 && q.rules.maxPriority > 0 {
+		slices.SortStableFunc(q.doomed, func(a, b doomed) int { return cmp.Compare(b.level.priority, a.level.priority) })
+	}
 	for len(q.doomed) > 0 {
 		d := q.doomed[0]
 		loaded := d.level.Fetch(d.ref)
@@ -69,7 +75,7 @@ func (q *queue) deadLetter(m message.Message, persistent bool, reason string) {
 	deaths := d.recordDeath(q.Name, reason, b.now)
 	d.exchange = q.rules.deadLetterExchange.value
 	if key := q.rules.deadLetterKey; key.set {
-		d.key, d.Headers, d.annotations = key.value, d.Headers.Without(headerCC), d.annotations.Without(headerBCC)
+		d.key, d.annotations = key.value, d.annotations.With(annotationRekeyed, true)
 	}
 	x := v.exchanges[d.exchange]
 	if x == nil {
@@ -81,7 +87,23 @@ func (q *queue) deadLetter(m message.Message, persistent bool, reason string) {
 	if slices.ContainsFunc(p.route, inCycle) {
 		p.route = slices.DeleteFunc(slices.Clone(p.route), inCycle)
 	}
-	b.place(&p)
+	if b.place(&p).oneByOne {
+		// The next dead letter may come before these queues run.
+		for _, to := range p.route {
+			if to.queue != nil && to.queue != q {
+				to.queue.offerNewcomer()
+			}
+		}
+	}
+}
+
+// offerNewcomer delivers a message that has just reached an empty queue.
+func (q *queue) offerNewcomer() {
+	if messages, _ := q.length(); messages == 1 && q.fresh {
+		if l, head := q.head(); head != nil && q.expiry(head) >= q.vhost.broker.now {
+			q.offer(l, head)
+		}
+	}
 }
 
 // recordDeath updates the headers, and returns x-death: the latest death first.
@@ -99,7 +121,8 @@ func (d *draft) recordDeath(queue, reason string, now int64) []any {
 	var death message.Table
 	if i := slices.IndexFunc(deaths, func(old any) bool { return deathField(old, "queue") == queue && deathField(old, "reason") == reason }); i >= 0 {
 		death = as[message.Table](deaths[i])
-		death[0].Value = as[int64](death[0].Value) + 1
+		count := &death[slices.IndexFunc(death, func(f message.Field) bool { return f.Name == "count" })]
+		count.Value = as[int64](count.Value) + 1
 		deaths = slices.Delete(deaths, i, i+1)
 	} else {
 		death = d.newDeath(queue, reason, now)
@@ -117,25 +140,37 @@ func (d *draft) noteDeath(prefix, queue, reason string) {
 }
 
 func (d *draft) newDeath(queue, reason string, now int64) message.Table {
-	keys := []any{d.key}
-	cc, _ := d.Headers.Get(headerCC)
-	for _, key := range as[[]any](cc) {
-		if _, ok := key.(string); ok {
-			keys = append(keys, key)
-		}
-	}
 	death := message.Table{
 		{Name: "count", Value: int64(1)},
 		{Name: "reason", Value: reason},
 		{Name: "queue", Value: queue},
 		{Name: "time", Value: message.Timestamp(now / 1000)},
 		{Name: "exchange", Value: d.exchange},
-		{Name: "routing-keys", Value: keys},
+		{Name: "routing-keys", Value: d.visibleKeys()},
 	}
 	if d.Present&message.HasExpiration != 0 {
-		death = append(death, message.Field{Name: "original-expiration", Value: d.Expiration})
+		death = slices.Insert(death, 0, message.Field{Name: "original-expiration", Value: d.Expiration})
 	}
 	return death
+}
+
+// visibleKeys returns the routing keys, less one of each in BCC.
+func (d *draft) visibleKeys() []any {
+	cc, _ := d.Headers.Get(headerCC)
+	bcc, _ := d.annotations.Get(headerBCC)
+	keys := []any{d.key}
+	if _, rekeyed := d.annotations.Get(annotationRekeyed); !rekeyed {
+		keys = slices.DeleteFunc(slices.Concat(keys, as[[]any](cc), as[[]any](bcc)), func(key any) bool {
+			_, isText := key.(string)
+			return !isText
+		})
+	}
+	for _, hidden := range as[[]any](bcc) {
+		if i := slices.Index(keys, hidden); i >= 0 {
+			keys = slices.Delete(keys, i, i+1)
+		}
+	}
+	return keys
 }
 
 func deathField(death any, name string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"postern/broker/internal/erlang"
 	"postern/broker/routing"
 	"postern/message"
 )
@@ -41,9 +42,6 @@ func (x *exchange) resource() resource { return x.vhost.exchangeResource(x.Name)
 // newExchange checks a spec and changes nothing.
 func (v *vhost) newExchange(spec ExchangeSpec) (*exchange, error) {
 	x := &exchange{ExchangeSpec: spec, vhost: v, bindings: map[bindingID]*binding{}}
-	if err := checkArguments(exchangeArguments, spec.Arguments, x.resource()); err != nil {
-		return nil, err
-	}
 	kind := spec.Kind
 	if kind == DelayedExchange {
 		delayedType, _ := spec.Arguments.Get("x-delayed-type")
@@ -55,12 +53,23 @@ func (v *vhost) newExchange(spec ExchangeSpec) (*exchange, error) {
 	case errors.Is(err, routing.ErrUnknownKind) && spec.Kind == DelayedExchange:
 		return nil, PreconditionFailed.Errorf("Invalid argument, 'x-delayed-type' must be an existing exchange type")
 	case errors.Is(err, routing.ErrUnknownKind):
-		return nil, PreconditionFailed.Errorf("unknown exchange type '%s'", kind)
+		return nil, unknownExchangeKind(kind)
 	case err != nil:
 		return nil, PreconditionFailed.Errorf("%v", err)
 	}
 	x.topic = kind == routing.Topic
-	return x, nil
+	return x, checkArguments(exchangeArguments, spec.Arguments, x.resource())
+}
+
+func unknownExchangeKind(kind string) error {
+	return PreconditionFailed.Errorf("unknown exchange type '%s'", kind)
+}
+
+func checkExchangeKind(kind string) error {
+	if _, err := routing.New[destination](kind, nil); kind != DelayedExchange && errors.Is(err, routing.ErrUnknownKind) {
+		return unknownExchangeKind(kind)
+	}
+	return nil
 }
 
 func (v *vhost) addExchange(x *exchange) {
@@ -97,11 +106,11 @@ func (v *vhost) restoreExchange(r record) error {
 func (x *exchange) checkEquivalent(spec ExchangeSpec) error {
 	r := x.resource()
 	return cmp.Or(
-		checkSame(r, "type", spec.Kind, x.Kind),
+		checkSame(r, "type", erlang.Atom(spec.Kind), erlang.Atom(x.Kind)),
 		checkSame(r, "durable", spec.Durable, x.Durable),
 		checkSame(r, "auto_delete", spec.AutoDelete, x.AutoDelete),
 		checkSame(r, "internal", spec.Internal, x.Internal),
-		checkSameArguments(exchangeArguments, r, spec.Arguments, x.Arguments),
+		checkSameArguments([]string{"alternate-exchange"}, r, spec.Arguments, x.Arguments),
 	)
 }
 

@@ -20,7 +20,7 @@ type placement struct {
 	routed   bool // a queue took it or refused it, or it waits to be routed
 	rejected bool // a full queue refused it
 	logged   bool // it is safe only after the next commit
-	limited  bool // a queue's length depends on what it delivers meanwhile
+	oneByOne bool // the next message's fate depends on what a queue does with this one
 }
 
 // place puts a message in the queues on its route, logging its body once.
@@ -39,8 +39,8 @@ func (b *Broker) place(p *parcel) (result placement) {
 			continue
 		}
 		result.routed = true
-		if q.rules.limited {
-			if result.limited = true; q.refuses(p) {
+		if q.rules.limited || q.rules.maxPriority > 0 {
+			if result.oneByOne = true; q.refuses(p) {
 				refusedBy = append(refusedBy, q)
 				continue
 			}

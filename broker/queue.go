@@ -41,11 +41,14 @@ type queue struct {
 
 	consumers []*Consumer // oldest first
 	ready     []*Consumer // those that may have room, in their turn
+	active    *Consumer   // the single active one
 	unacked   int
 	lastUsed  int64
 
 	stirred     bool // it is in the broker's list
 	headWatched bool // reminder covers the first message's expiry
+	fresh       bool // it was empty until this transaction
+	refilled    bool // messages came back to it, a classic queue, in this transaction
 	reminder    reminder
 	resumed     chan struct{} // nil unless somebody waits for nextRun
 
@@ -128,7 +131,7 @@ func (q *queue) accept(priority uint8) *store.Lane {
 	q.stir()
 	l := q.level(q.rules.levelOf(priority))
 	if l.Len() == 0 {
-		q.headWatched = false
+		q.headWatched, q.fresh = false, true
 	}
 	return l.Lane
 }

@@ -12,6 +12,7 @@ import (
 const (
 	ClassicQueue = "classic"
 	QuorumQueue  = "quorum"
+	streamQueue  = "stream" // known only to be refused
 )
 
 // What a queue does at its length limit.
@@ -58,16 +59,19 @@ func (q *queue) applyPolicy() {
 		expires:            s.number("expires"),
 		maxLength:          s.number("max-length").or(math.MaxInt64),
 		maxBytes:           s.number("max-length-bytes").or(math.MaxInt64),
-		overflow:           s.text("overflow").or(dropHead),
+		overflow:           s.overflow(q.quorum),
 		deadLetterExchange: s.text("dead-letter-exchange"),
 		deadLetterKey:      s.text("dead-letter-routing-key"),
 		deliveryLimit:      s.number("delivery-limit").or(math.MaxInt64),
-		maxPriority:        uint8(s.number("max-priority").or(0)),
 		quorum:             q.quorum,
 		singleActive:       as[bool](singleActive),
 		consumerTimeout:    s.number("consumer-timeout").or(q.vhost.broker.config.ConsumerTimeout.Milliseconds()),
 	}
 	r.limited = r.maxLength != math.MaxInt64 || r.maxBytes != math.MaxInt64
+	if highest := s.number("max-priority"); highest.set {
+		r.maxPriority = uint8(max(highest.value, 1)) // RabbitMQ takes 0 for 1.
+	}
+	r.consumerTimeout = min(r.consumerTimeout, maxTTL)
 	q.rules, q.headWatched = r, false
 	q.watchExpiry()
 	q.stir()
@@ -90,18 +94,15 @@ func (r *queueRules) levelOf(priority uint8) uint8 {
 // there can be no such queue.
 func (v *vhost) checkQueue(spec QueueSpec) (QueueSpec, error) {
 	r := v.queueResource(spec.Name)
-	if err := checkArguments(queueArguments, spec.Arguments, r); err != nil {
+	spec = v.withDefaultType(spec)
+	if err := checkQueueArguments(spec.Arguments, r); err != nil {
 		return spec, err
 	}
 	if spec.Name == ParkedQueue {
 		return parkedQueueSpec, parkedQueueSpec.checkEquivalent(spec, r)
 	}
-	spec = v.withDefaultType(spec)
-	switch kind := queueType(spec.Arguments); {
-	case kind == ClassicQueue:
-		return spec, refuseArguments(spec.Arguments, r, "rabbit_classic_queue", "x-delivery-limit", "x-dead-letter-strategy")
-	case kind != QuorumQueue:
-		return spec, PreconditionFailed.Errorf("invalid arg 'x-queue-type' for %v: Postern has no %s queues", r, kind)
+	switch {
+	case queueType(spec.Arguments) == ClassicQueue:
 	case spec.AutoDelete:
 		return spec, PreconditionFailed.Errorf("invalid property 'auto-delete' for %v", r)
 	case spec.Exclusive:
@@ -109,7 +110,7 @@ func (v *vhost) checkQueue(spec QueueSpec) (QueueSpec, error) {
 	case !spec.Durable:
 		return spec, PreconditionFailed.Errorf("invalid property 'non-durable' for %v", r)
 	}
-	return spec, refuseArguments(spec.Arguments, r, "rabbit_quorum_queue", "x-max-priority", "x-queue-mode", "x-queue-version")
+	return spec, nil
 }
 
 func (v *vhost) withDefaultType(spec QueueSpec) QueueSpec {
@@ -120,23 +121,17 @@ func (v *vhost) withDefaultType(spec QueueSpec) QueueSpec {
 	return spec
 }
 
-func refuseArguments(arguments message.Table, r resource, kind string, names ...string) error {
-	for _, name := range names {
-		if _, ok := arguments.Get(name); ok {
-			return PreconditionFailed.Errorf("invalid arg '%s' for %v of queue type %s", name, r, kind)
-		}
-	}
-	return nil
-}
-
 // checkEquivalent refuses a declaration that differs from an existing queue's.
 func (current QueueSpec) checkEquivalent(spec QueueSpec, r resource) error {
 	typed := func(arguments message.Table) message.Table {
-		return arguments.With("x-queue-type", queueType(arguments))
+		if _, named := arguments.Get("x-queue-type"); named {
+			return arguments
+		}
+		return arguments.With("x-queue-type", ClassicQueue)
 	}
 	return cmp.Or(
 		checkSame(r, "durable", spec.Durable, current.Durable),
 		checkSame(r, "auto_delete", spec.AutoDelete, current.AutoDelete),
-		checkSameArguments(queueArguments, r, typed(spec.Arguments), typed(current.Arguments)),
+		checkSameArguments(argumentsOfType[queueType(current.Arguments)], r, typed(spec.Arguments), typed(current.Arguments)),
 	)
 }

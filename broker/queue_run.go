@@ -62,25 +62,29 @@ func (q *queue) run() {
 	}
 	b := q.vhost.broker
 	budget := discardsPerRun - q.buryDoomed(discardsPerRun)
+	fresh, refilled := q.fresh, q.refilled
+	q.fresh, q.refilled = false, false
 	for len(q.ready) > 0 || !q.headWatched || q.overflows() {
 		l, head := q.head()
 		if head == nil {
 			return
 		}
 		expires := q.expiry(head)
-		// With a time to live of 0, a message has this one chance.
-		if expires >= b.now {
-			if c := q.nextConsumer(); c != nil {
-				c.deliver(l, head)
-				continue
-			}
-		}
-		reason := diedExpired
-		if expires > b.now {
-			if reason = diedOfLength; !q.overflows() {
-				q.watchHead(expires)
-				return
-			}
+		// A new message is offered to consumers before its time to live of 0, or the
+		// length limit, counts. One that came back to a classic queue is not.
+		var reason string
+		switch {
+		case refilled && q.overflows():
+			reason = diedOfLength
+		case (expires > b.now || fresh && expires == b.now) && q.offer(l, head):
+			continue
+		case q.overflows():
+			reason = diedOfLength
+		case expires <= b.now:
+			reason = diedExpired
+		default:
+			q.watchHead(expires)
+			return
 		}
 		if budget--; q.mustPause(budget) {
 			return
@@ -162,6 +166,6 @@ func (q *queue) requeue(l *level, ref store.Ref) {
 		return
 	}
 	l.Return(ref)
-	q.headWatched = false
+	q.headWatched, q.refilled = false, !q.quorum
 	q.stir()
 }

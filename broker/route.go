@@ -35,7 +35,7 @@ func (r *router) route(start *exchange, m message.Message, headers message.RawTa
 				continue
 			}
 		}
-		if !r.follow(x, m) && x.alternate.set {
+		if !r.follow(x, m) && x.alternate.value != "" { // The default exchange is no alternate.
 			r.reach(destination{exchange: x.vhost.exchanges[x.alternate.value]})
 		}
 	}
@@ -96,6 +96,9 @@ func (r *router) reachedBefore(d destination) bool {
 // annotations when the message was published.
 func appendExtraKeys(keys []string, headers, annotations message.RawTable) []string {
 	if len(headers) == 0 && len(annotations) == 0 {
+		return keys
+	}
+	if _, rekeyed := annotations.Get(annotationRekeyed); rekeyed {
 		return keys
 	}
 	cc, _ := headers.Get(headerCC)

@@ -9,8 +9,18 @@ import (
 
 // call carries out a method that is not on the fast path, and answers it.
 func (ch *channel) call(method wire.Method) error {
-	if m, ok := method.(*wire.BasicConsume); ok {
+	switch m := method.(type) {
+	case *wire.BasicConsume:
 		return ch.consume(m)
+	case *wire.BasicRecover:
+		// Clients take what comes before recover-ok as void, and the rest as good.
+		ch.Pause()
+		return ch.connection.out.replyFirst(ch.id, func() (wire.Method, error) {
+			if err := ch.recover(m.Requeue); err != nil {
+				return nil, err
+			}
+			return &wire.BasicRecoverOK{}, nil
+		})
 	}
 	answer, noWait, err := ch.dispatch(method)
 	if err == nil && !noWait {
@@ -87,8 +97,6 @@ func (ch *channel) dispatch(method wire.Method) (answer wire.Method, noWait bool
 		return nil, true, ch.Reject(m.DeliveryTag, false, m.Requeue)
 	case *wire.BasicNack:
 		return nil, true, ch.Reject(m.DeliveryTag, m.Multiple, m.Requeue)
-	case *wire.BasicRecover:
-		return &wire.BasicRecoverOK{}, false, ch.recover(m.Requeue)
 	case *wire.BasicRecoverAsync:
 		return nil, true, ch.recover(m.Requeue)
 
