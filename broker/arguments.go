@@ -231,12 +231,19 @@ func likelyMeant(known []argument, unknown string) (meant string) {
 	return meant
 }
 
-func (b *Broker) warnOfMisspellings(known []argument, arguments message.Table, r resource) {
+// misspellings warns of each unknown argument that resembles a known one.
+func misspellings(known []argument, arguments message.Table) (warnings []Warning) {
 	const mostLookedAt = 32 // Comparing is slow, and others wait.
 	for _, field := range arguments[:min(len(arguments), mostLookedAt)] {
 		if meant := likelyMeant(known, field.Name); meant != "" {
-			b.log.Warn("an unknown argument has no effect, and looks misspelt", zap.String("vhost", r.vhost),
-				zap.String(r.kind, r.name), zap.String("argument", field.Name), zap.String("likely", meant))
+			warnings = append(warnings, Warning{WarnMisspelt, fmt.Sprintf("The argument %q has no effect. Did you mean %q?", field.Name, meant)})
 		}
+	}
+	return warnings
+}
+
+func (b *Broker) warn(r resource, warnings []Warning) {
+	for _, w := range warnings {
+		b.log.Warn("an argument looks misspelt", zap.String("vhost", r.vhost), zap.String(r.kind, r.name), zap.String("advice", w.Text))
 	}
 }

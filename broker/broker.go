@@ -45,6 +45,9 @@ type Config struct {
 	// ConsumerTimeout is how long a delivery may stay unacknowledged before its
 	// channel is closed.
 	ConsumerTimeout time.Duration
+	// MemoryLimit is how much the whole process may take before publishers are
+	// blocked. 0 is no limit.
+	MemoryLimit uint64
 	// Idempotency bounds the keys of [PublishOptions].
 	Idempotency idempotency.Limits
 	Logger      *zap.Logger
@@ -64,6 +67,9 @@ type Broker struct {
 	connections map[*Connection]struct{}
 	usage       map[string]*usage // by user
 	keys        keyring
+	lowOn       [shortages]bool
+	memory      memoryWatch
+	churn       Churn
 	closed      bool
 	changed     chan struct{} // nil unless somebody waits for Changed
 
@@ -86,6 +92,7 @@ func Open(config Config) (*Broker, error) {
 		usage:       map[string]*usage{},
 	}
 	b.keys = keyring{broker: b, window: idempotency.NewWindow(config.Idempotency)}
+	b.memory.broker = b
 	fs := config.FS
 	if fs == nil {
 		dir, err := vfs.OpenDir(config.DataDir)
@@ -109,6 +116,7 @@ func Open(config Config) (*Broker, error) {
 		return nil, errors.Join(err, b.Close())
 	}
 	b.keys.recall()
+	b.SetMemoryLimit(config.MemoryLimit)
 	return b, nil
 }
 

@@ -30,6 +30,7 @@ const (
 	queueRecord           = "queue"
 	bindingRecord         = "binding"
 	deliveryCountRecord   = "delivery-count"
+	formerTTLRecord       = "former-ttl"
 
 	queueLane = "queue"
 	delayLane = "delay"
@@ -117,15 +118,22 @@ func (b *Broker) restore() error {
 		{bindingRecord, b.inVHost((*vhost).restoreBinding)},
 		{deliveryCountRecord, b.inVHost((*vhost).restoreDeliveryCount)},
 	} {
-		for key, data := range b.store.Values(catalogKey(kind.name)) {
-			if err := kind.restore(data); err != nil {
-				return fmt.Errorf("cannot restore %s: %w", key, err)
-			}
+		if err := b.restoreAll(kind.name, kind.restore); err != nil {
+			return err
 		}
 	}
 	for _, lane := range b.store.Lanes() {
 		if err := b.restoreLane(lane); err != nil {
 			return fmt.Errorf("cannot restore the messages of %q: %w", lane.Name(), err)
+		}
+	}
+	return b.restoreAll(formerTTLRecord, b.inVHost((*vhost).restoreFormerTTL))
+}
+
+func (b *Broker) restoreAll(kind string, restore func(data []byte) error) error {
+	for key, data := range b.store.Values(catalogKey(kind)) {
+		if err := restore(data); err != nil {
+			return fmt.Errorf("cannot restore %s: %w", key, err)
 		}
 	}
 	return nil

@@ -17,13 +17,15 @@ type Channel struct {
 	err        atomic.Pointer[Error] // set inside a transaction
 
 	// These belong to the channel's goroutine.
-	staged      []stagedStep
-	router      router
-	lastRoute   cachedRoute
-	lastQueue   string
-	replyQueue  *queue
+	staged     []stagedStep
+	router     router
+	lastRoute  cachedRoute
+	lastQueue  string
+	replyQueue *queue
+
+	// These too, but are changed only inside a transaction.
 	confirming  bool
-	transaction *transaction // guarded by the store's transaction as well
+	transaction *transaction
 
 	// The rest is guarded by the transaction.
 	consumers       map[string]*Consumer
@@ -35,6 +37,7 @@ type Channel struct {
 	consumerUnacked int
 	stalled         []*Consumer // waiting for room in a channel-wide limit
 	timeout         reminder
+	meter           meter
 }
 
 // OpenChannel opens a channel. The id is the front end's, and is only handed back.
@@ -53,6 +56,8 @@ func (c *Connection) OpenChannel(id uint16) (*Channel, error) {
 	ch := &Channel{id: id, connection: c, broker: b, vhost: c.vhost, sharedRoom: maxUnacked}
 	c.channels[ch] = struct{}{}
 	c.usage.channels++
+	c.vhost.channels++
+	b.churn.ChannelsOpened++
 	return ch, nil
 }
 
@@ -87,6 +92,8 @@ func (ch *Channel) close(reason *Error) (wasOpen bool) {
 	ch.timeout.cancel()
 	delete(ch.connection.channels, ch)
 	ch.connection.usage.channels--
+	ch.vhost.channels--
+	ch.broker.churn.ChannelsClosed++
 	return true
 }
 

@@ -39,7 +39,7 @@ func (ch *Channel) Consume(spec ConsumerSpec) (tag string, err error) {
 		if err != nil {
 			return false, err
 		}
-		c := &Consumer{tag: tag, channel: ch, queue: q, noAck: spec.NoAck, exclusive: spec.Exclusive}
+		c := &Consumer{tag: tag, channel: ch, queue: q, noAck: spec.NoAck, exclusive: spec.Exclusive, arguments: spec.Arguments}
 		priority, _ := spec.Arguments.Get("x-priority")
 		c.priority, _ = message.Integer(priority)
 		if ch.consumers == nil {
@@ -144,10 +144,11 @@ func (ch *Channel) get(q *queue, noAck bool) (found bool, retry <-chan struct{},
 	l, head := q.head()
 	switch {
 	case l == nil:
+		ch.count(q, CountGotEmpty)
 		return false, nil, nil
 	case l.Damage() != nil:
 		return false, nil, l.Damage()
-	case head == nil || q.expiry(head) <= ch.broker.now || q.overflows():
+	case head == nil || l.expiry(head) <= ch.broker.now || q.overflows():
 		return false, q.nextRun(), nil
 	}
 	mailbox := &ch.connection.mailbox

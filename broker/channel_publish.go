@@ -86,7 +86,7 @@ func (ch *Channel) prepare(p *parcel, m message.Message, mandatory, forwarded bo
 	if forwarded {
 		err = ch.connection.permitForwarding(p.message, summary.Headers)
 	} else {
-		p.route, err = ch.route(p.message, summary.Headers)
+		err = ch.route(p, summary.Headers)
 	}
 	if err == nil && summary.Present&message.HasUserID != 0 {
 		return ch.connection.permitUserID(summary.UserID)
@@ -151,34 +151,36 @@ func checkExpiration(text string) (complaint string) {
 // A cachedRoute spares a publisher that repeats itself all locks and lookups.
 type cachedRoute struct {
 	address          []byte
+	exchange         *exchange
 	route            []destination
 	topology, access uint64 // the versions that it holds for
 }
 
-// route needs no transaction.
-func (ch *Channel) route(m message.Message, headers message.RawTable) ([]destination, error) {
-	v, cache := ch.vhost, &ch.lastRoute
+// route fills in a parcel's exchange and route. It needs no transaction.
+func (ch *Channel) route(p *parcel, headers message.RawTable) error {
+	m, v, cache := p.message, ch.vhost, &ch.lastRoute
 	topology, access := v.version.Load(), ch.broker.users.Version()
 	if cache.topology == topology && cache.access == access && bytes.Equal(cache.address, m.Address()) &&
 		len(appendExtraKeys(nil, headers, m.Annotations())) == 0 {
-		return cache.route, nil
+		p.exchange, p.route = cache.exchange, cache.route
+		return nil
 	}
 	v.topology.RLock()
 	defer v.topology.RUnlock()
 	x, err := ch.exchangeFor(m)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if x.topic {
 		if err := ch.connection.permitKeys(x.resource(), m, headers); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	route := keep(ch.router.route(x, m, headers))
+	p.exchange, p.route = x, keep(ch.router.route(x, m, headers))
 	if ch.router.keyOnly {
-		*cache = cachedRoute{append(cache.address[:0], m.Address()...), route, topology, access}
+		*cache = cachedRoute{append(cache.address[:0], m.Address()...), x, p.route, topology, access}
 	}
-	return route, nil
+	return nil
 }
 
 // exchangeFor needs the topology lock, and no transaction.
@@ -225,7 +227,7 @@ func (ch *Channel) Flush() (receipt Receipt, err error) {
 		case ch.transaction != nil:
 			err = ch.holdPublish(step.parcel)
 		default:
-			logged = ch.broker.publish(&step.parcel, &receipt) || logged
+			logged = ch.publish(&step.parcel, &receipt) || logged
 		}
 	}
 	receipt.Commit = ch.broker.endOrCommit(logged)
@@ -235,14 +237,15 @@ func (ch *Channel) Flush() (receipt Receipt, err error) {
 }
 
 // publish places a client's message and adds it to the receipt.
-func (b *Broker) publish(p *parcel, receipt *Receipt) (logged bool) {
-	result := b.place(p)
+func (ch *Channel) publish(p *parcel, receipt *Receipt) (logged bool) {
+	result := ch.broker.place(p)
+	ch.countPublish(p, result.routed)
 	if unroutable := p.mandatory && !result.routed; unroutable || result.rejected {
 		receipt.Failures = append(receipt.Failures, Failure{Index: receipt.Published, Message: p.message, Unroutable: unroutable, Rejected: result.rejected})
 	}
 	receipt.Published++
 	if result.oneByOne {
-		b.runQueues() // A batch must fare as its messages would one by one.
+		ch.broker.runQueues() // A batch must fare as its messages would one by one.
 	}
 	return result.logged
 }
@@ -250,9 +253,11 @@ func (b *Broker) publish(p *parcel, receipt *Receipt) (logged bool) {
 // EnableConfirms notes that the client wants confirms, which rules transactions
 // out. Receipts are the same either way.
 func (ch *Channel) EnableConfirms() error {
-	if ch.transaction != nil {
-		return PreconditionFailed.Errorf("cannot switch from tx to confirm mode")
-	}
-	ch.confirming = true
-	return nil
+	return ch.do(func() (bool, error) {
+		if ch.transaction != nil {
+			return false, PreconditionFailed.Errorf("cannot switch from tx to confirm mode")
+		}
+		ch.confirming = true
+		return false, nil
+	})
 }

@@ -73,6 +73,7 @@ func (ch *Channel) carryOut(d *delivery, v verdict) {
 	switch v {
 	case acknowledge:
 		q.settle(d.level, d.ref)
+		ch.count(q, CountAcknowledged)
 	case requeue:
 		q.requeue(d.level, d.ref)
 	case reject:

@@ -46,7 +46,7 @@ func (ch *Channel) Commit() (receipt Receipt, err error) {
 		}
 		t := ch.takeTransaction()
 		for i := range t.parcels {
-			durable = ch.broker.publish(&t.parcels[i], &receipt) || durable
+			durable = ch.publish(&t.parcels[i], &receipt) || durable
 		}
 		for i := range t.deliveries {
 			if i == 0 || t.verdicts[i] != t.verdicts[i-1] {

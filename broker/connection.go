@@ -20,15 +20,18 @@ type Client struct {
 	// It must not block or call the broker. It may be nil for a client that only
 	// publishes.
 	Notify func()
+	Details
 }
 
 // A Connection is a client's place in a vhost. It is safe for concurrent use.
 type Connection struct {
-	broker *Broker
-	vhost  *vhost
-	client Client
-	access atomic.Pointer[auth.Access]
-	err    atomic.Pointer[Error] // set inside a transaction
+	broker      *Broker
+	vhost       *vhost
+	client      Client
+	serial      uint64
+	connectedAt int64
+	access      atomic.Pointer[auth.Access]
+	err         atomic.Pointer[Error] // set inside a transaction
 
 	// The rest is guarded by the transaction.
 	usage            *usage
@@ -70,6 +73,8 @@ func (b *Broker) Connect(client Client) (*Connection, error) {
 		broker: b, vhost: v, client: client, usage: used,
 		channels: map[*Channel]struct{}{}, exclusive: map[*queue]struct{}{},
 	}
+	b.churn.ConnectionsOpened++
+	c.serial, c.connectedAt = b.churn.ConnectionsOpened, b.now
 	c.access.Store(access)
 	c.mailbox.onEvents = client.Notify
 	b.connections[c], b.usage[client.User] = struct{}{}, used
@@ -120,6 +125,7 @@ func (c *Connection) close(reason *Error) (wasOpen bool) {
 		q.delete()
 	}
 	delete(c.broker.connections, c)
+	c.broker.churn.ConnectionsClosed++
 	if !c.client.Internal {
 		c.vhost.connections--
 	}

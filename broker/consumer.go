@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"postern/broker/store"
+	"postern/message"
 )
 
 // maxUnacked bounds a channel's memory when its prefetch is unlimited.
@@ -18,6 +19,7 @@ type Consumer struct {
 	noAck     bool
 	exclusive bool
 	priority  int64
+	arguments message.Table
 
 	// The rest is guarded by the transaction.
 	unacked   int
@@ -136,6 +138,7 @@ func (ch *Channel) handOver(l *level, head *store.Entry, noAck bool, event Event
 	}
 	event.Redelivered = q.take(l, head)
 	ch.connection.post(event)
+	ch.countHandOver(q, &event, noAck)
 	if noAck {
 		q.settle(l, ref)
 		return

@@ -35,6 +35,7 @@ type doomed struct {
 func (q *queue) doom(l *level, ref store.Ref, reason string) {
 	if !q.rules.deadLetterExchange.set || q.deleted {
 		q.settle(l, ref)
+		q.countDiscard()
 		return
 	}
 	q.doomed = append(q.doomed, doomed{l, ref, reason})
@@ -63,6 +64,7 @@ func (q *queue) buryDoomed(budget int) (buried int) {
 // discard settles a message that was taken, and dead-letters it in the same step.
 func (q *queue) discard(l *level, e *store.Entry, reason string) {
 	q.settle(l, e.Ref)
+	q.countDiscard()
 	q.deadLetter(e.Message, e.Persistent, reason)
 }
 
@@ -100,7 +102,7 @@ func (q *queue) deadLetter(m message.Message, persistent bool, reason string) {
 // offerNewcomer delivers a message that has just reached an empty queue.
 func (q *queue) offerNewcomer() {
 	if messages, _ := q.length(); messages == 1 && q.fresh {
-		if l, head := q.head(); head != nil && q.expiry(head) >= q.vhost.broker.now {
+		if l, head := q.head(); head != nil && l.expiry(head) >= q.vhost.broker.now {
 			q.offer(l, head)
 		}
 	}

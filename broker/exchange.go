@@ -35,6 +35,10 @@ type exchange struct {
 	alternate setting[string]
 	topic     bool // topic permissions apply
 	deleted   bool
+
+	policies     AppliedPolicies
+	meter        meter
+	misspellings []Warning
 }
 
 func (x *exchange) resource() resource { return x.vhost.exchangeResource(x.Name) }
@@ -73,6 +77,7 @@ func checkExchangeKind(kind string) error {
 }
 
 func (v *vhost) addExchange(x *exchange) {
+	x.misspellings = misspellings(exchangeArguments, x.Arguments)
 	v.rewire(func() {
 		x.applyPolicy()
 		v.exchanges[x.Name] = x
@@ -82,7 +87,7 @@ func (v *vhost) addExchange(x *exchange) {
 // createExchange adds an exchange from newExchange, durably if it is durable.
 func (v *vhost) createExchange(x *exchange) {
 	v.addExchange(x)
-	v.broker.warnOfMisspellings(exchangeArguments, x.Arguments, x.resource())
+	v.broker.warn(x.resource(), x.misspellings)
 	if x.Durable {
 		v.broker.save(catalogKey(exchangeRecord, v.name, x.Name), record{
 			"vhost": v.name, "name": x.Name, "kind": x.Kind, "auto-delete": x.AutoDelete, "internal": x.Internal,
@@ -115,7 +120,8 @@ func (x *exchange) checkEquivalent(spec ExchangeSpec) error {
 }
 
 func (x *exchange) applyPolicy() {
-	x.alternate = x.vhost.settingsFor(x.Name, appliesToExchanges, x.Arguments, "").text("alternate-exchange")
+	s := x.vhost.settingsFor(x.Name, appliesToExchanges, x.Arguments, "")
+	x.alternate, x.policies = s.text("alternate-exchange"), s.applied
 }
 
 func (x *exchange) delete() {

@@ -8,6 +8,7 @@ import (
 // A parcel is a message with what it takes to put it in queues.
 type parcel struct {
 	message    message.Message
+	exchange   *exchange // that a client published it to, or nil
 	route      []destination
 	priority   uint8
 	persistent bool

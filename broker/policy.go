@@ -156,14 +156,15 @@ func (v *vhost) applyPolicies() {
 	})
 }
 
-// definitionFor returns the definition that counts for a queue or an exchange, or nil.
-func (s *policySet) definitionFor(kind policyKind, name, target string) map[string]any {
+// find returns the policy that counts for a queue or an exchange and its
+// definition, or nil.
+func (s *policySet) find(kind policyKind, name, target string) (*Policy, map[string]any) {
 	for _, p := range s[kind] {
 		if p.appliesTo(target) && p.matches(name) {
-			return p.Definition
+			return new(p.Policy), p.Definition
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // appliesTo follows RabbitMQ: one key for another type of queue makes a queue

@@ -8,15 +8,15 @@ import (
 type settings struct {
 	arguments        message.Table
 	prefix           string // that an argument has before the policy's key
-	policy, operator map[string]any
+	applied          AppliedPolicies
+	policy, operator map[string]any // their definitions
 }
 
 func (v *vhost) settingsFor(name, target string, arguments message.Table, prefix string) settings {
-	return settings{
-		arguments: arguments, prefix: prefix,
-		policy:   v.policies.definitionFor(ordinaryPolicy, name, target),
-		operator: v.policies.definitionFor(operatorPolicy, name, target),
-	}
+	s := settings{arguments: arguments, prefix: prefix}
+	s.applied.Policy, s.policy = v.policies.find(ordinaryPolicy, name, target)
+	s.applied.OperatorPolicy, s.operator = v.policies.find(operatorPolicy, name, target)
+	return s
 }
 
 // A setting may be absent, which is not the same as zero or empty.

@@ -117,8 +117,10 @@ func TestAPolicyActsOnWhatIsThere(t *testing.T) {
 		f.expect(c.drain("dead"), "a", "b")
 
 		f.must(f.PutOperatorPolicy(policy("cap", "^work$", definition{"message-ttl": 5000})))
+		c.put("work", "later")
 		f.pass(5 * time.Second)
-		f.expect(c.drain("dead"), "c")
+		f.expect(c.drain("work"), "c")
+		f.expect(c.drain("dead"), "later")
 
 		f.must(f.DeleteOperatorPolicy("/", "cap"))
 		c.put("work", "d")

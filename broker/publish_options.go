@@ -65,9 +65,10 @@ func (ch *Channel) publishWith(p *parcel, options *PublishOptions, receipt *Rece
 		if options.Outbox {
 			p.route = ch.vhost.outbox().route[:]
 		}
-		logged = b.publish(p, receipt)
+		logged = ch.publish(p, receipt)
 	} else {
 		logged = ch.vhost.schedule.add(p, max(options.Due.UnixMilli(), b.now), b.now/tickMilliseconds)
+		ch.countPublish(p, true)
 		receipt.Published++
 	}
 	if p.withheld && len(receipt.Failures) == failures {

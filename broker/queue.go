@@ -35,9 +35,10 @@ type queue struct {
 	quorum bool
 	hidden bool // clients cannot name it, except as a routing key
 
-	rules   queueRules
-	levels  []*level // highest priority first
-	deleted bool
+	rules    queueRules
+	policies AppliedPolicies
+	levels   []*level // highest priority first
+	deleted  bool
 
 	consumers []*Consumer // oldest first
 	ready     []*Consumer // those that may have room, in their turn
@@ -52,6 +53,9 @@ type queue struct {
 	reminder    reminder
 	resumed     chan struct{} // nil unless somebody waits for nextRun
 
+	meter        meter
+	misspellings []Warning
+
 	doomed         []doomed
 	deliveryCounts map[deliveryKey]deliveryCount
 }
@@ -59,8 +63,9 @@ type queue struct {
 // A level holds a queue's messages of one priority.
 type level struct {
 	*store.Lane
-	queue    *queue
-	priority uint8
+	queue      *queue
+	priority   uint8
+	formerTTLs []formerTTL // oldest first
 }
 
 func (q *queue) resource() resource    { return q.vhost.queueResource(q.Name) }
@@ -76,7 +81,7 @@ func (v *vhost) visibleQueue(name string) *queue {
 // addQueue takes a spec that checkQueue has passed.
 func (v *vhost) addQueue(spec QueueSpec, owner *Connection, hidden bool) *queue {
 	q := &queue{QueueSpec: spec, vhost: v, quorum: queueType(spec.Arguments) == QuorumQueue, hidden: hidden}
-	q.route[0].queue, q.lastUsed = q, v.broker.now
+	q.route[0].queue, q.lastUsed, q.misspellings = q, v.broker.now, misspellings(queueArguments, spec.Arguments)
 	if spec.Exclusive {
 		q.owner = owner
 		owner.exclusive[q] = struct{}{}
@@ -92,7 +97,8 @@ func (v *vhost) addQueue(spec QueueSpec, owner *Connection, hidden bool) *queue 
 // createQueue adds a queue, durably if it is durable.
 func (v *vhost) createQueue(spec QueueSpec, owner *Connection) *queue {
 	q := v.addQueue(spec, owner, false)
-	v.broker.warnOfMisspellings(queueArguments, q.Arguments, q.resource())
+	v.broker.churn.QueuesCreated++
+	v.broker.warn(q.resource(), q.misspellings)
 	if q.survivesRestart() {
 		v.broker.save(catalogKey(queueRecord, v.name, q.Name), record{
 			"vhost": v.name, "name": q.Name, "auto-delete": q.AutoDelete, "arguments": encodeTable(q.Arguments),
@@ -129,6 +135,7 @@ func (q *queue) addLevel(priority uint8, lane *store.Lane) *level {
 // accept returns the lane for a message that is about to be enqueued.
 func (q *queue) accept(priority uint8) *store.Lane {
 	q.stir()
+	q.meter.count(q.vhost.broker.now, CountPublished)
 	l := q.level(q.rules.levelOf(priority))
 	if l.Len() == 0 {
 		q.headWatched, q.fresh = false, true
@@ -180,6 +187,7 @@ func (q *queue) delete() {
 	q.unbindAll()
 	for _, l := range q.levels {
 		l.Drop()
+		l.forgetTTLs()
 	}
 	q.forgetDeliveryCounts(true)
 	q.doomed = nil
@@ -190,6 +198,8 @@ func (q *queue) delete() {
 	}
 	if q.hidden {
 		v.hiddenQueues--
+	} else {
+		v.broker.churn.QueuesDeleted++
 	}
 	if q.survivesRestart() {
 		v.broker.store.Delete(catalogKey(queueRecord, v.name, q.Name))

@@ -72,7 +72,10 @@ func (q *queue) applyPolicy() {
 		r.maxPriority = uint8(max(highest.value, 1)) // RabbitMQ takes 0 for 1.
 	}
 	r.consumerTimeout = min(r.consumerTimeout, maxTTL)
-	q.rules, q.headWatched = r, false
+	if r.messageTTL != q.rules.messageTTL {
+		q.keepTTL()
+	}
+	q.rules, q.policies, q.headWatched = r, s.applied, false
 	q.watchExpiry()
 	q.stir()
 }

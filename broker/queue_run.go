@@ -69,7 +69,7 @@ func (q *queue) run() {
 		if head == nil {
 			return
 		}
-		expires := q.expiry(head)
+		expires := l.expiry(head)
 		// A new message is offered to consumers before its time to live of 0, or the
 		// length limit, counts. One that came back to a classic queue is not.
 		var reason string
@@ -122,12 +122,12 @@ func (q *queue) take(l *level, head *store.Entry) (again bool) {
 }
 
 // expiry returns when a message's time to live ends.
-func (q *queue) expiry(e *store.Entry) int64 {
+func (l *level) expiry(e *store.Entry) int64 {
 	expires := int64(never)
-	if q.rules.messageTTL.set {
-		expires = e.Time + q.rules.messageTTL.value
+	if ttl := l.ttlOf(e.Seq); ttl.set {
+		expires = e.Time + ttl.value
 	}
-	if e.Message.Properties().Has(message.HasExpiration) && !q.isOutbox() {
+	if e.Message.Properties().Has(message.HasExpiration) && !l.queue.isOutbox() {
 		ttl, _ := strconv.ParseInt(summarize(e.Message).Expiration, 10, 64)
 		expires = min(expires, e.Time+ttl)
 	}

@@ -3,6 +3,7 @@ package broker_test
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -306,7 +307,8 @@ func TestMisspeltArgumentIsAcceptedAndLogged(t *testing.T) {
 		f.restart().queue("q", "x-mesage-ttl", 1, "x_max_length", 1, "dead-letter-exchange", "x", "x-team", "ours", "x-expires", 9000)
 		var got []any
 		for _, entry := range logs.All() {
-			got = append(got, entry.ContextMap()["likely"])
+			_, meant, _ := strings.Cut(entry.ContextMap()["advice"].(string), "Did you mean ")
+			got = append(got, strings.Trim(meant, `"?`))
 		}
 		if want := []any{"x-message-ttl", "x-max-length", "x-dead-letter-exchange"}; !reflect.DeepEqual(got, want) {
 			t.Errorf("the log suggests %v, want %v", got, want)

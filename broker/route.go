@@ -19,6 +19,8 @@ type router struct {
 
 	// keyOnly says that the last route depended on the routing key alone.
 	keyOnly bool
+	// trace, unless nil, is shown what matched at each exchange.
+	trace func(*exchange, []*routing.Binding[destination])
 }
 
 // route returns the queues that m reaches from start, and the delayed-message
@@ -35,7 +37,11 @@ func (r *router) route(start *exchange, m message.Message, headers message.RawTa
 				continue
 			}
 		}
-		if !r.follow(x, m) && x.alternate.value != "" { // The default exchange is no alternate.
+		matched := r.follow(x, m)
+		if r.trace != nil {
+			r.trace(x, r.matches)
+		}
+		if !matched && x.alternate.value != "" { // The default exchange is no alternate.
 			r.reach(destination{exchange: x.vhost.exchanges[x.alternate.value]})
 		}
 	}

@@ -43,6 +43,9 @@ type vhost struct {
 	schedule     schedule
 	connections  int
 	hiddenQueues int
+	channels     int
+	meter        meter
+	unroutable   recentKeys
 }
 
 var builtInExchanges = []ExchangeSpec{

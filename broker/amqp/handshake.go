@@ -67,7 +67,8 @@ func (c *connection) handshake() error {
 		}
 		return err
 	}
-	user, err := c.logIn()
+	var details broker.Details
+	user, err := c.logIn(&details)
 	if err != nil {
 		return err
 	}
@@ -78,14 +79,16 @@ func (c *connection) handshake() error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.out.Connect(c.broker, broker.Client{User: user, VHost: open.VirtualHost, Protocol: "AMQP 0-9-1"}); err != nil {
+	details.Heartbeat, details.FrameMax, details.ChannelMax = c.heartbeat, c.out.frameMax, int(c.channelMax)
+	client := broker.Client{User: user, VHost: open.VirtualHost, Protocol: "AMQP 0-9-1", Details: details}
+	if _, err := c.out.Connect(c.broker, client); err != nil {
 		return blame(open, err)
 	}
 	c.out.reply(0, &wire.ConnectionOpenOK{})
 	return nil
 }
 
-func (c *connection) logIn() (user string, err error) {
+func (c *connection) logIn(details *broker.Details) (user string, err error) {
 	mechanisms := "PLAIN AMQPLAIN"
 	certified, hasCertificate := listen.CertificateUser(c.socket)
 	if hasCertificate {
@@ -97,6 +100,7 @@ func (c *connection) logIn() (user string, err error) {
 		return "", err
 	}
 	c.out.capabilities = capabilitiesOf(startOK.ClientProperties)
+	details.Mechanism, details.Properties = startOK.Mechanism, startOK.ClientProperties
 
 	b, local := c.broker, listen.IsLocal(c.socket)
 	if startOK.Mechanism == "EXTERNAL" && hasCertificate {

@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"crypto/tls"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -43,7 +44,8 @@ func (l *Link) Log() *zap.Logger { return l.log.With(zap.Stringer("client", l.So
 
 // Connect admits the client to the broker. Events wait until Start.
 func (l *Link) Connect(b *broker.Broker, client broker.Client) (*broker.Connection, error) {
-	client.Notify = l.notify
+	_, client.TLS = l.Socket.(*tls.Conn)
+	client.Notify, client.Peer, client.Local = l.notify, l.Socket.RemoteAddr(), l.Socket.LocalAddr()
 	session, err := b.Connect(client)
 	l.session.Store(session)
 	return session, err

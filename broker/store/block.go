@@ -38,13 +38,14 @@ type block struct {
 	extent
 
 	// entries is nil while the block is only on disk. Those at or after the
-	// lane's cursor are all live.
+	// lane's cursor are all live, unless the block is pierced.
 	entries   []Entry
 	wireBytes int64 // of the messages in entries
 
 	persistent bool // some entry is
 	inherited  bool // from an earlier run, so its transient entries are void
 	sealed     bool // a checkpoint may be reading entries, which are now fixed
+	pierced    bool // entries were removed out of turn
 	loading    bool
 	gone       bool  // it has left its lane
 	damage     error // why it cannot be loaded

@@ -150,6 +150,7 @@ func (s *Store) removeFiles(names []string) {
 }
 
 func (s *Store) install(c *cut) {
+	s.stats.Checkpoints++
 	s.manifest = manifest{position: c.position, values: c.values}
 	for _, g := range c.obsolete {
 		delete(s.segments, g.number)

@@ -138,7 +138,9 @@ func (s *Store) commit() *cut {
 
 	sealRecord(record, s.identity, s.log.commit+1)
 	record = padToPage(record)
+	started := time.Now()
 	err := s.log.write(record)
+	took := time.Since(started)
 	if err == nil && cut != nil && cut.position.file != s.log.file {
 		err = s.log.moveTo(cut.position)
 	}
@@ -146,6 +148,7 @@ func (s *Store) commit() *cut {
 
 	s.mu.Lock()
 	s.writing, s.spare = nil, record
+	s.stats.countCommit(len(record), took)
 	s.busy, s.crowded = true, joined+s.joined > 1
 	if err != nil {
 		s.fail(err)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"container/heap"
+	"slices"
 )
 
 // Head returns the first ready message; the pointer is good until the lane next
@@ -14,11 +15,16 @@ func (l *Lane) Head() *Entry {
 	if l.ready.count == 0 {
 		return nil
 	}
-	if (l.reading == nil || l.index == len(l.reading.entries)) && !l.seek() {
-		return nil
-	}
-	if head := &l.reading.entries[l.index]; !l.withholds(head) {
-		return head
+	for l.reading != nil && l.index < len(l.reading.entries) || l.seek() {
+		switch head := &l.reading.entries[l.index]; {
+		case l.reading.pierced && !l.reading.live.contains(head.Seq):
+			l.cursor = head.Seq + 1
+			l.index++
+		case l.withholds(head):
+			return nil
+		default:
+			return head
+		}
 	}
 	return nil
 }
@@ -99,6 +105,11 @@ func (h *refHeap) Pop() any {
 func (h *refHeap) insert(ref Ref) {
 	*h = append(*h, ref)
 	heap.Fix(h, len(*h)-1)
+}
+
+func (h *refHeap) removeAll(sorted []Ref) {
+	*h = slices.DeleteFunc(*h, func(ref Ref) bool { return containsRef(sorted, ref) })
+	heap.Init(h)
 }
 
 func (h *refHeap) dropFirst() {

@@ -42,7 +42,12 @@ func (s *Store) measureDisk() {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if low := free < s.options.DiskReserve; low != s.lowOnDisk {
+	s.stats.DiskFree = free
+	s.judgeDisk()
+}
+
+func (s *Store) judgeDisk() {
+	if low := s.stats.DiskFree < s.options.DiskReserve; low != s.lowOnDisk {
 		s.lowOnDisk = low
 		s.options.OnLowDisk(low)
 	}

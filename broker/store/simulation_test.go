@@ -243,6 +243,8 @@ func (sim *simulation) operate() {
 			lane.Return(m.ref)
 			m.taken = false
 		}
+	case n < 286:
+		sim.browse(lane, want)
 	case n < 297:
 		sim.changeValue()
 	case n < 299:
@@ -320,6 +322,38 @@ func (sim *simulation) settle(name string) {
 		ref := m.ref
 		sim.lanes[name].Settle(ref)
 		want.messages = slices.DeleteFunc(want.messages, func(m modelMessage) bool { return m.taken && m.ref == ref })
+	}
+}
+
+// browse views all the ready messages, and removes a few of them.
+func (sim *simulation) browse(lane *Lane, want *modelLane) {
+	var entries []Entry
+	for view := lane.View(0); view != nil; view = lane.View(view.Next) {
+		more, err := view.Read()
+		if err != nil {
+			return // The disk has stopped.
+		}
+		entries = append(entries, more...)
+	}
+	if len(entries) != lane.Len() {
+		sim.t.Fatalf("the views show %d of %d ready messages", len(entries), lane.Len())
+	}
+	var chosen []Ref
+	want.messages = slices.DeleteFunc(want.messages, func(m modelMessage) bool {
+		if m.taken {
+			return false
+		}
+		entry := entries[0]
+		sim.check(&entry, &m)
+		if entries = entries[1:]; sim.random.IntN(8) > 0 {
+			return false
+		}
+		chosen = append(chosen, entry.Ref)
+		return true
+	})
+	wereReady := lane.AllReady(chosen)
+	if lane.Remove(chosen); !wereReady || len(chosen) > 0 && lane.AllReady(chosen) {
+		sim.t.Fatal("AllReady is wrong about messages that were removed")
 	}
 }
 

@@ -70,6 +70,7 @@ type Store struct {
 
 	mu       sync.Mutex // held for a transaction; guards the rest, all lanes and all blocks
 	err      error
+	stats    Stats
 	lanes    map[uint64]*Lane
 	nextLane uint64
 	values   valueTable
