@@ -52,20 +52,30 @@ func (b backend) Dial(_ context.Context, login pool.Login) (pool.Connection, err
 	if err != nil {
 		return nil, translate(err)
 	}
-	return &connection{backend: b, connection: admitted, accessVersion: version}, nil
+	c := &connection{backend: b, connection: admitted, login: login}
+	c.accessVersion.Store(version)
+	return c, nil
 }
 
 type connection struct {
 	backend       backend
 	connection    *broker.Connection
-	accessVersion uint64
+	login         pool.Login
+	accessVersion atomic.Uint64 // at which the login last held
 	channels      atomic.Uint32
 }
 
-// Usable ends with any change of a user or a permission. Changes are rare and a
-// new login is cheap, so it does not ask whose it was.
+// Usable checks the password again after any change of a user. The broker checks
+// permissions itself, on every publish.
 func (c *connection) Usable() bool {
-	return c.backend.broker.AccessVersion() == c.accessVersion && c.connection.Err() == nil
+	b := c.backend.broker
+	if version := b.AccessVersion(); version != c.accessVersion.Load() {
+		if b.Authenticate(c.login.User, c.login.Password, c.login.Local) != nil {
+			return false
+		}
+		c.accessVersion.Store(version)
+	}
+	return c.connection.Err() == nil
 }
 
 func (c *connection) OpenChannel(context.Context) (pool.Channel, error) {

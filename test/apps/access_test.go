@@ -109,7 +109,7 @@ func TestLimitsActAtOnce(t *testing.T) {
 	ann := auth.NewUser("ann", "secret")
 	ann.Limits = auth.Limits{"max-channels": 0}
 	check(t, s.Broker().PutUser(ann))
-	s.post("ann:secret", "amq.topic/k", http.StatusServiceUnavailable)
+	s.post("ann:secret", "amq.topic/k", http.StatusNoContent) // What is open stays, though both limits are reached.
 	_, err = connection.Channel()
 	expectCode(t, err, amqp.NotAllowed)
 }
