@@ -29,12 +29,12 @@ type client struct {
 	frameMax int
 }
 
-func dial(address string, useTLS bool) (net.Conn, error) {
+func dial(network, address string, useTLS bool) (net.Conn, error) {
 	dialer := &net.Dialer{Timeout: dialTimeout, KeepAlive: -1}
 	if useTLS {
-		return (&tls.Dialer{NetDialer: dialer}).Dial("tcp", address)
+		return (&tls.Dialer{NetDialer: dialer}).Dial(network, address)
 	}
-	return dialer.Dial("tcp", address)
+	return dialer.Dial(network, address)
 }
 
 func parseAMQP(url string) (amqp.URI, error) {
@@ -48,7 +48,7 @@ func parseAMQP(url string) (amqp.URI, error) {
 // connect logs in, and opens no channel.
 func connect(uri amqp.URI) (*client, error) {
 	address := net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port))
-	conn, err := dial(address, uri.Scheme == "amqps")
+	conn, err := dial("tcp", address, uri.Scheme == "amqps")
 	if err != nil {
 		return nil, err
 	}

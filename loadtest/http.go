@@ -1,20 +1,18 @@
 package loadtest
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"sync"
+	"strings"
 )
 
-// HTTP posts one message a request to Options.HTTP, with no pipelining.
+// HTTP posts to Options.HTTP, with no pipelining. Latency is that of a request.
 //
 // With Options.AMQP, the run makes its own queue there, posts to it and accounts
 // for the messages. Without, it posts to the URL as given and counts the answers.
@@ -23,32 +21,65 @@ type HTTP struct {
 	Queues      Queues // one queue, on the default exchange
 	Connections int
 	Reconnect   bool // a new connection for each request
+	Batch       int  // messages in each request, as lines; 0 posts one, and not as a batch
+	// Keys, if set, gives each request an idempotency key that begins with it. A
+	// run with the same Keys, Connections and count sends the same requests again,
+	// unless Keys is [FreshKeys].
+	Keys string
 }
+
+// FreshKeys is the value of [HTTP.Keys] for keys that no other run has used.
+const FreshKeys = "*"
+
+// keyDigits is the length of the number that ends a key.
+const keyDigits = 16
 
 // Run implements [Workload].
 func (w HTTP) Run(ctx context.Context, o Options) (Result, error) {
-	if err := errors.Join(o.validate(), w.validate(), within("the number of connections", w.Connections, 1, 1e4)); err != nil {
+	if err := errors.Join(o.validate(), w.validate()); err != nil {
 		return Result{}, err
 	}
+	if w.Keys == FreshKeys {
+		w.Keys = rand.Text()[:20] // the whole key is as long as a UUID
+	}
+	// The schedule counts requests.
+	each := int64(max(w.Batch, 1))
+	o.Count, o.Rate = (o.Count+each-1)/each, o.Rate/float64(each)
 	return w.Queues.behindGateway(o, func(target *url.URL, queues *queueSet) (Result, error) {
 		request, err := w.encode(target)
 		if err != nil {
 			return Result{}, err
 		}
-		address := net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), target.Scheme))
+		network, address := "tcp", net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), target.Scheme))
+		if o.Socket != "" {
+			network, address = "unix", o.Socket
+		}
 		var senders []sender
-		for range w.Connections {
-			p := &poster{address: address, useTLS: target.Scheme == "https", request: request, reconnect: w.Reconnect}
+		for i := range w.Connections {
+			p := &poster{network: network, address: address, useTLS: target.Scheme == "https", request: request, reconnect: w.Reconnect}
+			if w.Keys != "" {
+				p.request, p.keyNumber = bytes.Clone(request), uint64(i)<<48
+				p.key = p.request[bytes.Index(request, []byte(keyHeader+": "))+len(keyHeader+": "+w.Keys):][:keyDigits]
+			}
 			defer p.drop()
 			if !w.Reconnect {
 				if err := p.connect(); err != nil {
 					return Result{}, err
 				}
 			}
-			senders = append(senders, oneAtATime(p.post, p.drop))
+			senders = append(senders, inRequests(each, p.post, p.drop))
 		}
 		return measure(ctx, o, senders, queues)
 	})
+}
+
+func (w HTTP) validate() error {
+	err := errors.Join(w.Messages.validate(),
+		within("the number of connections", w.Connections, 1, 1e4), within("the batch", w.Batch, 0, 1e4))
+	if err == nil && w.Batch > 0 {
+		err = within("the size of a line", w.Size, 1, 64<<20/w.Batch-1)
+	}
+	return err
 }
 
 // behindGateway calls use with the URL to post to, and the queue behind it if
@@ -79,15 +110,35 @@ func (q Queues) behindGateway(o Options, use func(*url.URL, *queueSet) (Result, 
 	})
 }
 
+const keyHeader = "Idempotency-Key"
+
+func (w HTTP) content() []byte {
+	if w.Batch == 0 && w.Keys == "" {
+		return w.body()
+	}
+	// It holds no line end, and is the same in every run.
+	line := bytes.Repeat([]byte("x"), w.Size)
+	if w.Batch == 0 {
+		return line
+	}
+	return bytes.Repeat(append(line, '\n'), w.Batch)
+}
+
 func (w HTTP) encode(target *url.URL) ([]byte, error) {
-	request, err := http.NewRequest(http.MethodPost, target.String(), bytes.NewReader(w.body()))
+	request, err := http.NewRequest(http.MethodPost, target.String(), bytes.NewReader(w.content()))
 	if err != nil {
 		return nil, err
 	}
+	query := request.URL.Query()
 	if !w.Persistent {
-		query := request.URL.Query()
 		query.Set("delivery_mode", "1")
-		request.URL.RawQuery = query.Encode()
+	}
+	if w.Batch > 0 {
+		query.Set("batch", "lines")
+	}
+	request.URL.RawQuery = query.Encode()
+	if w.Keys != "" {
+		request.Header.Set(keyHeader, w.Keys+strings.Repeat("0", keyDigits))
 	}
 	password, _ := target.User.Password()
 	request.SetBasicAuth(target.User.Username(), password)
@@ -97,99 +148,4 @@ func (w HTTP) encode(target *url.URL) ([]byte, error) {
 	var encoded bytes.Buffer
 	err = request.Write(&encoded)
 	return encoded.Bytes(), err
-}
-
-// A poster sends one encoded request again and again.
-type poster struct {
-	address   string
-	useTLS    bool
-	request   []byte
-	reconnect bool
-	answers   *bufio.Reader
-
-	mu      sync.Mutex
-	conn    net.Conn // written under mu, and only by the goroutine that posts
-	dropped bool     // guarded by mu
-}
-
-func (p *poster) connect() error {
-	conn, err := dial(p.address, p.useTLS)
-	if err != nil {
-		return err
-	}
-	if p.answers == nil {
-		p.answers = bufio.NewReader(nil)
-	}
-	p.answers.Reset(conn)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.conn = conn; p.dropped {
-		return conn.Close()
-	}
-	return nil
-}
-
-func (p *poster) post() error {
-	if p.conn == nil {
-		if err := p.connect(); err != nil {
-			return err
-		}
-	}
-	if _, err := p.conn.Write(p.request); err != nil {
-		return err
-	}
-	closing, err := readAnswer(p.answers)
-	if err != nil || !closing && !p.reconnect {
-		return err
-	}
-	if closing { // Letting the server close first leaves our port free at once.
-		_, err = p.answers.Discard(p.answers.Size())
-		if errors.Is(err, io.EOF) {
-			err = nil
-		}
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.conn.Close()
-	p.conn = nil
-	return err
-}
-
-func (p *poster) drop() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.dropped = true; p.conn != nil {
-		p.conn.Close()
-	}
-}
-
-// readAnswer consumes one response, and fails unless it is a success. It
-// reports whether the server will close the connection.
-func readAnswer(r *bufio.Reader) (closing bool, _ error) {
-	if _, err := r.Peek(1); err != nil {
-		return false, fmt.Errorf("awaiting an answer: %w", err)
-	}
-	if buffered, _ := r.Peek(r.Buffered()); isPlain204(buffered) {
-		_, err := r.Discard(len(buffered))
-		return false, err
-	}
-	response, err := http.ReadResponse(r, nil)
-	if err != nil {
-		return false, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		detail, _ := io.ReadAll(io.LimitReader(response.Body, 500))
-		return false, fmt.Errorf("the server answered %d: %q", response.StatusCode,
-			cmp.Or(response.Header.Get("Postern-Error"), string(detail)))
-	}
-	_, err = io.Copy(io.Discard, response.Body)
-	return response.Close, err
-}
-
-// isPlain204 spots the usual answer, which needs no parser: a whole 204 with no
-// header that could be Connection.
-func isPlain204(answer []byte) bool {
-	return bytes.HasPrefix(answer, []byte("HTTP/1.1 204 ")) && bytes.HasSuffix(answer, []byte("\r\n\r\n")) &&
-		!bytes.Contains(answer, []byte("\nC")) && !bytes.Contains(answer, []byte("\nc"))
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
@@ -50,6 +51,30 @@ func TestHTTPRequestsAndConnections(t *testing.T) {
 		server.Close()
 		if err != nil || result.Done != 100 || requests.Load() != 100 || connections.Load() != test.wantConnections {
 			t.Errorf("%+v: %d done, %d right requests on %d connections; %v", test, result.Done, requests.Load(), connections.Load(), err)
+		}
+	}
+}
+
+func TestBatchesAndKeys(t *testing.T) {
+	var keys sync.Map
+	var fresh atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		_, seen := keys.LoadOrStore(r.Header.Get("Idempotency-Key"), true)
+		if !seen && string(body) == "xx\nxx\nxx\n" && r.URL.RawQuery == "batch=lines" {
+			fresh.Add(1)
+		}
+		w.WriteHeader(http.StatusNoContent)
+	}))
+	defer server.Close()
+	for _, run := range []struct {
+		keys  string
+		fresh int64
+	}{{FreshKeys, 34}, {FreshKeys, 34}, {"again", 34}, {"again", 0}} {
+		workload := HTTP{Messages: Messages{Size: 2, Persistent: true}, Connections: 4, Batch: 3, Keys: run.keys}
+		result, err := workload.Run(t.Context(), Options{HTTP: server.URL, Duration: time.Minute, Count: 100})
+		if got := fresh.Swap(0); err != nil || result.Done != 102 || got != run.fresh {
+			t.Errorf("%+v: %d done in %d new requests; %v", run, result.Done, got, err)
 		}
 	}
 }

@@ -28,6 +28,7 @@ type PHP struct {
 type phpJob struct {
 	Size     int    `json:"size"`
 	URL      string `json:"url"`
+	Socket   string `json:"socket"`
 	Host     string `json:"host"`
 	Port     int    `json:"port"`
 	Vhost    string `json:"vhost"`
@@ -43,13 +44,13 @@ func (w PHP) Run(ctx context.Context, o Options) (Result, error) {
 	}
 	if o.HTTP != "" {
 		return w.Queues.behindGateway(o, func(target *url.URL, queues *queueSet) (Result, error) {
-			return runPHP(ctx, o, phpJob{Size: w.Size, URL: target.String()}, queues)
+			return runPHP(ctx, o, phpJob{Size: w.Size, URL: target.String(), Socket: o.Socket}, queues)
 		})
 	}
 	w.Queues.Count, w.Queues.Exchange = 1, "default"
 	return w.Queues.with(o.AMQP, func(queues *queueSet) (Result, error) {
 		uri := queues.uri
-		return runPHP(ctx, o, phpJob{w.Size, "", uri.Host, uri.Port, uri.Vhost, uri.Username, uri.Password, queues.names[0]}, queues)
+		return runPHP(ctx, o, phpJob{w.Size, "", "", uri.Host, uri.Port, uri.Vhost, uri.Username, uri.Password, queues.names[0]}, queues)
 	})
 }
 

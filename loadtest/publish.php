@@ -11,6 +11,7 @@ final class Job
     public function __construct(
         public readonly int $size,
         public readonly string $url,
+        public readonly string $socket,
         public readonly string $host,
         public readonly int $port,
         public readonly string $vhost,
@@ -21,10 +22,10 @@ final class Job
     }
 }
 
-function timeCurl(string $url, string $body): int
+function timeCurl(Job $job, string $body): int
 {
     $start = (int) hrtime(true);
-    $curl = curl_init($url) ?: throw new RuntimeException('curl did not start');
+    $curl = curl_init($job->url) ?: throw new RuntimeException('curl did not start');
     curl_setopt_array($curl, [
         CURLOPT_POSTFIELDS => $body,
         CURLOPT_HTTPHEADER => ['Content-Type: application/octet-stream'],
@@ -32,6 +33,9 @@ function timeCurl(string $url, string $body): int
         CURLOPT_NOPROXY => '*',
         CURLOPT_TIMEOUT => 10,
     ]);
+    if ($job->socket !== '') {
+        curl_setopt($curl, CURLOPT_UNIX_SOCKET_PATH, $job->socket);
+    }
     $answer = curl_exec($curl);
     $took = (int) hrtime(true) - $start;
     if (curl_getinfo($curl, CURLINFO_RESPONSE_CODE) !== 204) {
@@ -65,9 +69,9 @@ function timeAmqp(Job $job, string $body): int
 }
 
 while (($line = fgets(STDIN)) !== false) {
-    /** @var array{size: int, url: string, host: string, port: int, vhost: string, login: string, password: string, queue: string} $fields */
+    /** @var array{size: int, url: string, socket: string, host: string, port: int, vhost: string, login: string, password: string, queue: string} $fields */
     $fields = json_decode($line, true, flags: JSON_THROW_ON_ERROR);
     $job = new Job(...$fields);
     $body = str_repeat('x', $job->size);
-    echo $job->url !== '' ? timeCurl($job->url, $body) : timeAmqp($job, $body), "\n";
+    echo $job->url !== '' ? timeCurl($job, $body) : timeAmqp($job, $body), "\n";
 }

@@ -29,6 +29,8 @@ type Workload interface {
 type Options struct {
 	HTTP string // the gateway's URL, with the login
 	AMQP string // the broker's URL, with the login
+	// Socket, if set, is the path of a Unix socket that leads to the gateway.
+	Socket string
 
 	// Sending stops at whichever of these comes first.
 	Duration time.Duration
@@ -182,6 +184,11 @@ func (o Options) serverCPU() time.Duration {
 // oneAtATime makes a sender that repeats an operation and times each one.
 // interrupt must make a blocked operation fail.
 func oneAtATime(operation func() error, interrupt func()) sender {
+	return inRequests(1, operation, interrupt)
+}
+
+// inRequests is like oneAtATime, for an operation that carries this many messages.
+func inRequests(messages int64, operation func() error, interrupt func()) sender {
 	return func(abort context.Context, r *run, s *schedule) error {
 		defer context.AfterFunc(abort, interrupt)()
 		var latency Histogram
@@ -197,7 +204,7 @@ func oneAtATime(operation func() error, interrupt func()) sender {
 			}
 			now = r.now()
 			latency.Record(now - origin)
-			r.count(&r.done, 1, now)
+			r.count(&r.done, messages, now)
 		}
 		return nil
 	}

@@ -28,6 +28,7 @@ message that was confirmed has been consumed or is still in a queue.`,
 func newBenchHTTPCommand() *cobra.Command {
 	var options loadtest.Options
 	var workload loadtest.HTTP
+	var keys bool
 	command := &cobra.Command{
 		Use:   "http URL",
 		Short: "POST messages to a gateway",
@@ -39,7 +40,9 @@ Otherwise it posts to the URL's path, counts the answers, and leaves the message
   postern bench http 'http://user:password@localhost:8000/-/-/jobs?declare=true' --rate 5000`,
 		Args: arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			options.HTTP = args[0]
+			if options.HTTP = args[0]; keys {
+				workload.Keys = loadtest.FreshKeys
+			}
 			if options.AMQP == "" {
 				if target, err := url.Parse(args[0]); err == nil && len(target.Path) <= 1 || workload.Queues.Consumers > 0 {
 					return errors.New("name the broker with --amqp, or post without consumers to a path such as /-/-/jobs?declare=true")
@@ -53,6 +56,9 @@ Otherwise it posts to the URL's path, counts the answers, and leaves the message
 	flags.StringVar(&options.AMQP, "amqp", "", "`URL` of the broker behind the gateway")
 	flags.IntVarP(&workload.Connections, "connections", "c", 64, "requests in flight, each on its own connection")
 	flags.BoolVar(&workload.Reconnect, "reconnect", false, "open a connection for every request")
+	flags.IntVar(&workload.Batch, "batch", 0, "send this `number` of messages in each request, as lines; --count is rounded up to suit")
+	flags.BoolVar(&keys, "keys", false, "give every request a new idempotency key")
+	flags.StringVar(&options.Socket, "unix-socket", "", "reach the gateway through the socket at this `path`")
 	addBenchLimitFlags(flags, &options)
 	addBenchMessageFlags(flags, &workload.Messages, &workload.Queues, 0)
 	return command
