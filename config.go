@@ -26,7 +26,7 @@ type Config struct {
 	TrustedProxies []string
 
 	// Upstream, if it has URLs, takes the place of the bundled broker. Then there
-	// is no AMQP listener, data directory or user.
+	// is no AMQP listener, data directory or user, unless it has an outbox.
 	Upstream Upstream
 
 	// DataDir holds the broker's state. It is created if need be, and locked.

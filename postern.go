@@ -24,6 +24,7 @@ import (
 	"postern/pool"
 	"postern/pool/local"
 	"postern/pool/upstream"
+	"postern/shovel"
 )
 
 //go:embed openapi.yaml
@@ -34,6 +35,7 @@ type Server struct {
 	config    Config
 	listeners listeners
 	broker    *broker.Broker
+	shovels   *shovel.Manager
 	upstream  *upstream.Dialer
 	pools     *pool.Set
 	http      *api.Server
@@ -69,6 +71,7 @@ func Start(config Config) (*Server, error) {
 }
 
 func (s *Server) serveBroker() {
+	s.shovels = shovel.Start(s.broker, shovel.Config{Outbox: s.config.Upstream.URLs, Logger: s.config.Logger})
 	s.serve(s.listeners.amqp, s.amqp.Serve)
 	s.background.Go(func() {
 		select {
@@ -89,6 +92,9 @@ func (s *Server) open() (err error) {
 		return errors.New("--user and --password go together; set both or neither")
 	case c.ShutdownDelay < 0 || c.ShutdownTimeout < 0 || c.ConsumerTimeout < 0:
 		return errors.New("--shutdown-delay, --shutdown-timeout and --consumer-timeout must not be negative")
+	}
+	if err := c.Upstream.checkOutbox(); err != nil {
+		return err
 	}
 	var initial *broker.Definitions
 	if c.Definitions != "" {
@@ -123,13 +129,18 @@ func (s *Server) openBroker(initial *broker.Definitions) (err error) {
 	c := s.config
 	s.broker, err = broker.Open(broker.Config{
 		DataDir: c.DataDir, User: c.User, Password: c.Password, AllowGuest: s.listeners.local(),
+		Components:  map[string]broker.ParameterCheck{shovel.Component: shovel.Check},
 		Definitions: initial, ConsumerTimeout: c.ConsumerTimeout,
 		MaxMessageSize: cmp.Or(c.Gateway.MaxBody, gateway.DefaultMaxBody), Logger: c.Logger,
 	})
 	if err != nil {
 		return err
 	}
-	s.pools = pool.NewSet(local.New(s.broker), pool.Limits{})
+	backend := local.New(s.broker)
+	if c.Upstream.Outbox {
+		backend = local.NewOutbox(s.broker)
+	}
+	s.pools = pool.NewSet(backend, pool.Limits{})
 	s.amqp = amqp.NewServer(s.broker, amqp.Config{Logger: c.Logger})
 	return nil
 }
@@ -150,8 +161,11 @@ func (s *Server) HTTPAddresses() []string { return addressesOf(s.listeners.http)
 // AMQPAddresses is like HTTPAddresses, for the broker.
 func (s *Server) AMQPAddresses() []string { return addressesOf(s.listeners.amqp) }
 
-// Broker returns the bundled broker, or nil with an upstream. It is the server's to close.
+// Broker returns the bundled broker, or nil if an upstream replaces it. It is the server's to close.
 func (s *Server) Broker() *broker.Broker { return s.broker }
+
+// Shovels returns the bundled broker's shovels, or nil if there is no such broker.
+func (s *Server) Shovels() *shovel.Manager { return s.shovels }
 
 // Done is closed when the server stops serving: in Close, or because it cannot
 // go on, as after a failed sync. Close must still be called, and says why.
@@ -197,6 +211,9 @@ func (s *Server) release() error {
 	s.listeners.close()
 	if s.pools != nil {
 		s.pools.Close()
+	}
+	if s.shovels != nil {
+		s.shovels.Close()
 	}
 	if s.upstream != nil {
 		s.upstream.Close()

@@ -2,6 +2,7 @@ package postern
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"postern/gateway"
 	"postern/pool"
 	"postern/pool/upstream"
+	"postern/shovel"
 )
 
 // The defaults of [Upstream].
@@ -33,10 +35,26 @@ type Upstream struct {
 	Channels int
 	// Recheck is the longest that a changed password or permission goes unnoticed.
 	Recheck time.Duration
+	// Outbox keeps the bundled broker. Callers log in to that, and what they post
+	// waits on its disk to be forwarded with the login in the URLs.
+	Outbox bool
 }
 
 // stateless reports whether there is no bundled broker.
-func (c *Config) stateless() bool { return len(c.Upstream.URLs) > 0 }
+func (c *Config) stateless() bool { return len(c.Upstream.URLs) > 0 && !c.Upstream.Outbox }
+
+func (u Upstream) checkOutbox() error {
+	if !u.Outbox {
+		return nil
+	}
+	if len(u.URLs) == 0 {
+		return errors.New("--outbox needs --upstream, as amqp://USER:PASSWORD@HOST")
+	}
+	if err := shovel.CheckOutbox(u.URLs); err != nil {
+		return fmt.Errorf("--upstream: %w", err)
+	}
+	return nil
+}
 
 // openUpstream leads the pools to the upstream. It need not be up yet.
 func (s *Server) openUpstream() (err error) {

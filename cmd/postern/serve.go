@@ -33,6 +33,7 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.StringVar(&o.Definitions, "definitions", "", "JSON `file` of definitions, as RabbitMQ exports them, to load at every start")
 
 	f.Var(settings.Secrets(&o.Upstream.URLs), "upstream", "amqp:// or amqps:// `URL` of a RabbitMQ node to use instead of the bundled broker; may be repeated")
+	f.BoolVar(&o.Upstream.Outbox, "outbox", false, "keep the bundled broker, answer a POST once it is on disk here, and forward it to the upstream")
 	f.IntVar(&o.Upstream.Logins, "upstream-logins", postern.DefaultUpstreamLogins, "most connections to the upstream; each vhost and login has one")
 	f.IntVar(&o.Upstream.Channels, "upstream-channels", postern.DefaultUpstreamChannels, "most channels, and so unconfirmed requests, on each of them")
 	f.Var(settings.Timeout(&o.Upstream.Recheck, postern.DefaultUpstreamRecheck), "upstream-recheck", "how soon a password or permission changed upstream takes effect")
