@@ -68,7 +68,7 @@ func (ch *channel) handleMethod(frame wire.Frame) error {
 	case wire.IDBasicAck:
 		tag, multiple, err := wire.ParseAck(frame.Payload)
 		if err != nil {
-			return malformed(err)
+			return malformedMethod(frame.Payload, err)
 		}
 		ch.Ack(tag, multiple)
 		ch.stage()
@@ -110,7 +110,7 @@ func (ch *channel) handlePublish(payload []byte) error {
 	address, mandatory, immediate, err := wire.ParsePublish(payload)
 	switch {
 	case err != nil:
-		return malformed(err)
+		return malformedMethod(payload, err)
 	case immediate:
 		return blameID(wire.IDBasicPublish, broker.NotImplemented.Errorf("immediate=true"))
 	}
@@ -124,7 +124,7 @@ func (ch *channel) handlePublish(payload []byte) error {
 func (ch *channel) handleHeader(payload []byte) error {
 	size, properties, err := wire.ParseContentHeader(payload)
 	if err != nil {
-		return malformed(err)
+		return badHeader(payload, err)
 	}
 	if err := ch.connection.broker.CheckSize(size); err != nil {
 		return ch.failPublish(err)
@@ -136,9 +136,16 @@ func (ch *channel) handleHeader(payload []byte) error {
 	return ch.hold(len(properties) + min(int(size), frameMax))
 }
 
+func badHeader(payload []byte, err error) *exception {
+	if class := wire.PeekID(payload).Class(); class != 0 && class != wire.IDBasicPublish.Class() {
+		return blameID(wire.IDBasicPublish, broker.UnexpectedFrame.Errorf("expected content header for class 60, got one for class %d instead", class))
+	}
+	return malformed(err)
+}
+
 func (ch *channel) handleBody(payload []byte) error {
 	if len(payload) > ch.content.Missing() {
-		return blameID(wire.IDBasicPublish, broker.FrameError.Errorf("the body is longer than its content header said"))
+		return blameID(wire.IDBasicPublish, broker.UnexpectedFrame.Errorf("the body is longer than its content header said"))
 	}
 	if ch.content.Append(payload); ch.content.Missing() > 0 {
 		return ch.hold(len(payload))

@@ -149,10 +149,8 @@ func (c *connection) handle(frame wire.Frame) error {
 		c.recent = ch
 	}
 	switch {
-	case frame.Type == wire.FrameHeartbeat && frame.Channel == 0:
-		return nil
 	case frame.Type < wire.FrameMethod || frame.Type > wire.FrameBody:
-		return &exception{cause: broker.FrameError.Errorf("unknown frame type %d on channel %d", frame.Type, frame.Channel)}
+		return checkHeartbeat(frame)
 	case ch != nil:
 		return ch.handle(frame)
 	case frame.Type != wire.FrameMethod && frame.Channel == 0:
@@ -170,11 +168,22 @@ func (c *connection) handle(frame wire.Frame) error {
 	return c.openChannel(frame.Channel, method)
 }
 
+// checkHeartbeat takes any frame that is neither a method nor content.
+func checkHeartbeat(frame wire.Frame) error {
+	switch {
+	case frame.Type != wire.FrameHeartbeat || len(frame.Payload) > 0:
+		return &exception{cause: broker.FrameError.Errorf("unknown frame: type %d with %d bytes", frame.Type, len(frame.Payload))}
+	case frame.Channel != 0:
+		return &exception{cause: broker.UnexpectedFrame.Errorf("heartbeat on channel %d, not on channel 0", frame.Channel)}
+	}
+	return nil
+}
+
 // decode also flushes, so that the method sees all that came before it.
 func (c *connection) decode(frame wire.Frame) (wire.Method, error) {
 	method, err := wire.Decode(frame.Payload)
 	if err != nil {
-		return nil, blameID(wire.PeekID(frame.Payload), broker.FrameError.Errorf("%v", err))
+		return nil, malformedMethod(frame.Payload, err)
 	}
 	return method, c.flush()
 }
@@ -186,7 +195,9 @@ func (c *connection) call(method wire.Method) error {
 		c.sayCloseOK()
 		return errGoodbye
 	case *wire.ConnectionCloseOK:
-		return errGoodbye
+		if c.out.Session().Err() != nil { // The broker has asked the client to leave.
+			return errGoodbye
+		}
 	case *wire.ConnectionUpdateSecret:
 		// A password is checked only at login, so there is no secret to renew.
 		c.out.reply(0, &wire.ConnectionUpdateSecretOK{})
@@ -201,8 +212,9 @@ func (c *connection) openChannel(id uint16, method wire.Method) error {
 		return nil // Both sides closed the channel at once.
 	case method.ID() != wire.IDChannelOpen:
 		return blame(method, broker.ChannelError.Errorf("expected 'channel.open'"))
-	case id > c.channelMax:
-		return blame(method, broker.NotAllowed.Errorf("channel number %d is higher than the negotiated channel_max (%d)", id, c.channelMax))
+	case len(c.channels) >= int(c.channelMax): // As in RabbitMQ, it limits their count and not their numbers.
+		return &exception{cause: broker.NotAllowed.Errorf(
+			"number of channels opened (%d) has reached the negotiated channel_max (%d)", len(c.channels), c.channelMax)}
 	}
 	opened, err := c.out.Session().OpenChannel(id)
 	if err != nil {

@@ -29,6 +29,10 @@ func malformed(err error) *exception {
 	return &exception{cause: broker.FrameError.Errorf("%v", err)}
 }
 
+func malformedMethod(payload []byte, err error) *exception {
+	return blameID(wire.PeekID(payload), malformed(err).cause)
+}
+
 // closing returns the method that closes a channel, or with 0 the connection.
 func (e *exception) closing(channel uint16) wire.Method {
 	if channel == 0 {

@@ -3,7 +3,7 @@ package amqp
 import (
 	"bytes"
 	"cmp"
-	"errors"
+	"io"
 	"runtime"
 	"time"
 
@@ -61,10 +61,7 @@ func (c *connection) handshake() error {
 		return err
 	}
 	c.reader.SetMaxFrame(handshakeFrameMax)
-	if err := c.reader.ReadProtocolHeader(); err != nil {
-		if errors.Is(err, wire.ErrProtocolHeader) {
-			_, _ = c.socket.Write([]byte(wire.ProtocolHeader))
-		}
+	if err := c.readProtocolHeader(); err != nil {
 		return err
 	}
 	var details broker.Details
@@ -75,7 +72,7 @@ func (c *connection) handshake() error {
 	if err := c.tune(); err != nil {
 		return err
 	}
-	open, err := expect[*wire.ConnectionOpen](c)
+	open, err := expect[*wire.ConnectionOpen](c, "opening")
 	if err != nil {
 		return err
 	}
@@ -88,6 +85,20 @@ func (c *connection) handshake() error {
 	return nil
 }
 
+// readProtocolHeader answers one that it does not know with its own.
+func (c *connection) readProtocolHeader() error {
+	const header09 = "AMQP\x01\x01\x00\x09" // Some older clients of 0-9-1 send this.
+	header := make([]byte, len(wire.ProtocolHeader))
+	if _, err := io.ReadFull(c.socket, header); err != nil {
+		return err
+	}
+	if string(header) != wire.ProtocolHeader && string(header) != header09 {
+		_, _ = c.socket.Write([]byte(wire.ProtocolHeader))
+		return wire.ErrProtocolHeader
+	}
+	return nil
+}
+
 func (c *connection) logIn(details *broker.Details) (user string, err error) {
 	mechanisms := "PLAIN AMQPLAIN"
 	certified, hasCertificate := listen.CertificateUser(c.socket)
@@ -95,7 +106,7 @@ func (c *connection) logIn(details *broker.Details) (user string, err error) {
 		mechanisms += " EXTERNAL"
 	}
 	c.out.reply(0, &wire.ConnectionStart{VersionMinor: 9, ServerProperties: serverProperties, Mechanisms: mechanisms, Locales: "en_US"})
-	startOK, err := expect[*wire.ConnectionStartOK](c)
+	startOK, err := expect[*wire.ConnectionStartOK](c, "starting")
 	if err != nil {
 		return "", err
 	}
@@ -140,7 +151,7 @@ func credentials(mechanism string, response []byte) (user, password string, ok b
 
 func (c *connection) tune() error {
 	c.out.reply(0, &wire.ConnectionTune{ChannelMax: channelMax, FrameMax: frameMax, Heartbeat: heartbeatSeconds})
-	tuned, err := expect[*wire.ConnectionTuneOK](c)
+	tuned, err := expect[*wire.ConnectionTuneOK](c, "tuning")
 	if err != nil {
 		return err
 	}
@@ -164,7 +175,7 @@ func (c *connection) tune() error {
 }
 
 // expect reads the next method of the handshake.
-func expect[M wire.Method](c *connection) (wanted M, _ error) {
+func expect[M wire.Method](c *connection, state string) (wanted M, _ error) {
 	for {
 		frame, err := c.nextFrame()
 		if err != nil {
@@ -173,8 +184,11 @@ func expect[M wire.Method](c *connection) (wanted M, _ error) {
 		if frame.Type == wire.FrameHeartbeat {
 			continue
 		}
-		if frame.Type != wire.FrameMethod || frame.Channel != 0 || wire.PeekID(frame.Payload) != wanted.ID() {
-			return wanted, &exception{cause: broker.CommandInvalid.Errorf("expected '%v'", wanted.ID())}
+		if frame.Type != wire.FrameMethod || frame.Channel != 0 {
+			return wanted, &exception{cause: broker.UnexpectedFrame.Errorf("expected '%v' on channel 0", wanted.ID())}
+		}
+		if id := wire.PeekID(frame.Payload); id != wanted.ID() {
+			return wanted, blameID(id, broker.ChannelError.Errorf("unexpected method in connection state %s", state))
 		}
 		method, err := wire.Decode(frame.Payload)
 		if err != nil {
