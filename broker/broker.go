@@ -51,6 +51,8 @@ type Config struct {
 	// Idempotency bounds the keys of [PublishOptions].
 	Idempotency idempotency.Limits
 	Logger      *zap.Logger
+
+	salvaging bool // records may be missing
 }
 
 // A Broker is safe for concurrent use.

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"go.uber.org/zap"
+
 	"postern/broker/auth"
 	"postern/broker/store"
 	"postern/message"
@@ -123,7 +125,10 @@ func (b *Broker) restore() error {
 		}
 	}
 	for _, lane := range b.store.Lanes() {
-		if err := b.restoreLane(lane); err != nil {
+		err := b.restoreLane(lane)
+		if err != nil && b.config.salvaging {
+			b.adoptOrphan(lane)
+		} else if err != nil {
 			return fmt.Errorf("cannot restore the messages of %q: %w", lane.Name(), err)
 		}
 	}
@@ -132,7 +137,10 @@ func (b *Broker) restore() error {
 
 func (b *Broker) restoreAll(kind string, restore func(data []byte) error) error {
 	for key, data := range b.store.Values(catalogKey(kind)) {
-		if err := restore(data); err != nil {
+		if err := restore(data); err != nil && b.config.salvaging {
+			b.log.Warn("dropped a record that depends on one that was lost", zap.String("record", key), zap.Error(err))
+			b.store.Delete(key)
+		} else if err != nil {
 			return fmt.Errorf("cannot restore %s: %w", key, err)
 		}
 	}

@@ -21,11 +21,13 @@ func (c *cache) hasRoom() bool { return c.memory < c.budget/2 }
 
 func (c *cache) admit(b *block) {
 	for c.blocks.Len() > 0 && c.memory+b.memory() > c.budget {
-		c.evict(c.blocks.Front().Value.(*block))
+		c.evictOldest()
 	}
 	c.memory += b.memory()
 	b.cached = c.blocks.PushBack(b)
 }
+
+func (c *cache) evictOldest() { c.evict(c.blocks.Front().Value.(*block)) }
 
 func (c *cache) evict(b *block) {
 	if b.cached == nil {
@@ -61,7 +63,7 @@ func (s *Store) loadFromDisk(b *block) {
 	}
 
 	s.mu.Lock()
-	b.loading = false
+	b.loading, s.idleUpkeeps = false, 0
 	switch {
 	case b.gone: // It was purged or rewritten meanwhile, and its file may be too.
 	case err == nil:

@@ -121,6 +121,10 @@ func (s *Store) finishCheckpoint(c *cut, err error) error {
 		s.install(c)
 		useless = fileNames(c.obsolete, oldValues, c.values)
 	}
+	for _, backup := range c.backups {
+		backup <- checkpointResult{c, err}
+	}
+	useless = s.backups.spare(useless)
 	s.watchPressure()
 	s.mu.Unlock()
 

@@ -149,7 +149,7 @@ func (s *Store) commit() *cut {
 	s.mu.Lock()
 	s.writing, s.spare = nil, record
 	s.stats.countCommit(len(record), took)
-	s.busy, s.crowded = true, joined+s.joined > 1
+	s.idleUpkeeps, s.crowded = 0, joined+s.joined > 1
 	if err != nil {
 		s.fail(err)
 		cut, withholding = nil, nil

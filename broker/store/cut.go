@@ -16,6 +16,8 @@ type cut struct {
 	obsolete []*segment // nothing is left in these once the rewrites are done
 	created  []*segment
 
+	backups []chan<- checkpointResult // wait for this checkpoint
+
 	valueChanges []byte
 	allValues    map[string]value // instead, when the values get a new file
 }
@@ -58,6 +60,7 @@ func (s *Store) cutIfDue(position logPosition) *cut {
 	}
 	c := &cut{manifest: manifest{position: position, sealed: s.sealing, nextLane: s.nextLane, values: s.manifest.values}}
 
+	c.backups, s.backups.waiting = s.backups.waiting, nil
 	s.surveySegments()
 	for _, g := range s.segments {
 		if g.sparse {

@@ -16,6 +16,7 @@
 //	N.segment      blocks of messages that outlived a checkpoint; immutable
 //	N.values       the keyed values: a snapshot, then each checkpoint's changes
 //	manifest       the state at the last checkpoint; replaced by a rename
+//	lock           empty; keeps a second process out
 //
 // All are made of records (record.go). The other formats stand beside their
 // code, in operations.go, block.go and manifest.go.

@@ -3,6 +3,9 @@ package store
 import (
 	"errors"
 	"fmt"
+	"math"
+
+	"go.uber.org/zap"
 
 	"postern/broker/store/vfs"
 )
@@ -12,7 +15,8 @@ const (
 	nextManifestName = "manifest.next"
 )
 
-// A manifest is one record, numbered with the last commit that it includes:
+// A manifest is one record, numbered with the last commit that it includes. The
+// file has it twice, since no message can be found without it.
 //
 //	log file, log offset, 1 after a clean exit, next lane id
 //	values file number, its length
@@ -106,30 +110,43 @@ func (s *Store) readManifest() error {
 	if err != nil {
 		return err
 	}
-	h, err := readHeader(file, 0, size)
-	if err != nil {
-		return s.damaged(manifestName, 0, err)
+	err = s.readManifestCopy(file, 0, size/2)
+	if isDamage(err) && s.readManifestCopy(file, size/2, size/2) == nil {
+		s.options.Logger.Warn("the first copy of the manifest is damaged; the disk may be failing", zap.Error(err))
+		_ = s.stopAt(err)
+		return nil
 	}
-	if h.version > formatVersion {
+	return err
+}
+
+func (s *Store) readManifestCopy(file vfs.File, offset, size int64) error {
+	h, err := readHeader(file, offset, math.MaxInt64)
+	if err == nil && h.version > formatVersion {
 		return fmt.Errorf("%s has format version %d, and this Postern reads up to %d: use a newer Postern",
 			s.fs.Path(manifestName), h.version, formatVersion)
 	}
-	s.identity = h.identity
-	payload, err := readPayload(file, 0, make([]byte, size), s.identity)
+	var payload []byte
+	if s.identity = h.identity; err == nil {
+		payload, err = readPayload(file, offset, make([]byte, size), s.identity)
+	}
 	if err == nil {
 		err = s.restore(payload, h.number)
 	}
-	return s.damaged(manifestName, 0, err)
+	return s.damaged(manifestName, offset, err)
+}
+
+func (s *Store) manifestFile(m *manifest) []byte {
+	record := m.append(startRecord(nil))
+	sealRecord(record, s.identity, m.position.commit)
+	return append(record, record...)
 }
 
 func (s *Store) writeManifest(m *manifest) error {
-	record := m.append(startRecord(nil))
-	sealRecord(record, s.identity, m.position.commit)
 	file, err := s.fs.Create(nextManifestName)
 	if err != nil {
 		return err
 	}
-	if err := writeAndClose(file, record, 0); err != nil {
+	if err := writeAndClose(file, s.manifestFile(m), 0); err != nil {
 		return err
 	}
 	// The files that it names must exist before it does.

@@ -103,7 +103,11 @@ func (s *Store) replay(payload []byte) error {
 }
 
 func (s *Store) replayOnLane(op uint64, d *decoder, entry *Entry) {
-	lane := s.lanes[d.number()]
+	id := d.number()
+	lane := s.lanes[id]
+	if lane == nil && s.tolerate != nil {
+		lane = s.addLane(id, "", true) // Its name was lost with an earlier commit.
+	}
 	switch {
 	case lane == nil:
 		d.fail()

@@ -69,8 +69,24 @@ func (s *Store) upkeep() {
 		s.segmentsShrank = false
 		s.checkpointWanted = s.checkpointWanted || s.surveySegments()
 	}
-	if !s.busy && s.writing == nil && !s.hasPending() && cap(s.pending)+cap(s.spare) > lazyBytes {
+	if s.idleUpkeeps++; s.unstored != s.lastUnstored {
+		s.idleUpkeeps, s.lastUnstored = 0, s.unstored
+	}
+	if s.idleUpkeeps == idleUpkeepsToRest {
+		s.rest()
+	}
+}
+
+// idleUpkeepsToRest is about how many seconds without work make the store rest.
+const idleUpkeepsToRest = 2
+
+// rest gives back the memory that only helps while there is work.
+func (s *Store) rest() {
+	s.checkpointWanted = s.checkpointWanted || s.unstored > s.options.MemoryBudget/8
+	for s.cache.memory > s.cache.budget/8 {
+		s.cache.evictOldest()
+	}
+	if s.writing == nil && !s.hasPending() && cap(s.pending)+cap(s.spare) > lazyBytes {
 		s.pending, s.spare = startRecord(newLogBuffer()), newLogBuffer()
 	}
-	s.busy = false
 }

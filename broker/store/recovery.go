@@ -24,13 +24,7 @@ func (s *Store) recover() error {
 			return err
 		}
 	}
-	if err := s.readManifest(); err != nil {
-		return err
-	}
-	if err := s.readValues(s.manifest.values); err != nil {
-		return err
-	}
-	if err := s.replayLogs(); err != nil {
+	if err := s.read(); err != nil {
 		return err
 	}
 	crashed := !s.manifest.sealed || s.log.commit > s.manifest.position.commit
@@ -45,11 +39,34 @@ func (s *Store) recover() error {
 		if err := file.Sync(); err != nil {
 			return err
 		}
+		// With its space set aside, a log takes acks even when the disk is full.
+		if err := file.Reserve(s.options.LogSize + s.options.LogSize/4); err != nil {
+			return fmt.Errorf("the disk has no room for the store's log: %w", err)
+		}
 	}
 	if err := s.fs.SyncDir(); err != nil {
 		return err
 	}
 	s.removeFiles(s.unusedFiles(names))
+	return nil
+}
+
+func (s *Store) read() error {
+	if err := s.readManifest(); err != nil {
+		return err
+	}
+	if err := s.stopAt(s.readValues(s.manifest.values)); err != nil {
+		return err
+	}
+	return s.replayLogs()
+}
+
+// stopAt returns the error, unless it is damage and the store is being checked.
+func (s *Store) stopAt(err error) error {
+	if s.tolerate == nil || !isDamage(err) {
+		return err
+	}
+	s.tolerate(err)
 	return nil
 }
 
@@ -66,10 +83,10 @@ func (s *Store) initialize(names []string) error {
 	}
 	for i := range s.log.files {
 		file, err := s.fs.Create(logName(i))
-		if err != nil {
-			return err
+		if err == nil {
+			err = file.Close()
 		}
-		if err := errors.Join(file.Reserve(s.options.LogSize), file.Close()); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -80,7 +97,7 @@ func (s *Store) initialize(names []string) error {
 }
 
 func (s *Store) holdsData(name string) (bool, error) {
-	if _, numbered := fileNumber(name); !numbered && name != logName(0) && name != logName(1) {
+	if !isDataFile(name) {
 		return false, nil
 	}
 	file, err := s.fs.Open(name)
@@ -122,7 +139,7 @@ func (s *Store) replayLog(index int, offset int64) error {
 		}
 		if err == nil && h.number > w.commit+1 {
 			if _, err = readPayload(w.files[index], offset, make([]byte, headerSize+h.length), s.identity); err == nil {
-				return s.missingCommit(index, h.number)
+				err = s.stopAt(s.missingCommit(index, h.number))
 			}
 		}
 		if err == nil {
@@ -131,8 +148,8 @@ func (s *Store) replayLog(index int, offset int64) error {
 		if errors.Is(err, errBadRecord) {
 			continue
 		}
-		if err != nil {
-			return s.damaged(logName(index), offset, err)
+		if err := s.stopAt(s.damaged(logName(index), offset, err)); err != nil {
+			return err
 		}
 		w.logPosition = logPosition{h.number, index, offset + pageAligned(headerSize+int64(h.length))}
 		offset = w.offset - pageSize
@@ -188,6 +205,11 @@ func (s *Store) unusedFiles(names []string) (unused []string) {
 		}
 	}
 	return unused
+}
+
+func isDataFile(name string) bool {
+	_, numbered := fileNumber(name)
+	return numbered || name == logName(0) || name == logName(1)
 }
 
 func fileNumber(name string) (uint64, bool) {

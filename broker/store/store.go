@@ -51,6 +51,7 @@ type Store struct {
 	fs       vfs.FS
 	options  Options
 	identity uint64
+	tolerate func(damage error) // set only by Check
 
 	spawn    func(func()) // runs a load or a checkpoint in the background
 	tasks    sync.WaitGroup
@@ -78,22 +79,24 @@ type Store struct {
 	cache    cache
 	unstored int64 // memory of the blocks that are in no segment
 
-	pending     []byte  // the record of the forming commit
-	spare       []byte  // the buffer that takes its place next
-	settling    []*Lane // lanes with a settlement to add to it
-	withholding []*Lane // lanes with messages that wait for it
-	forming     *Commit
-	joined      int     // transactions that wait for it
-	writing     *Commit // nil unless a commit is being written
-	logged      int64   // how much of the current log is used
-	requested   bool    // the forming commit has been asked for
-	lazyArmed   bool
-	busy        bool // there was a commit since the last upkeep
+	pending      []byte  // the record of the forming commit
+	spare        []byte  // the buffer that takes its place next
+	settling     []*Lane // lanes with a settlement to add to it
+	withholding  []*Lane // lanes with messages that wait for it
+	forming      *Commit
+	joined       int     // transactions that wait for it
+	writing      *Commit // nil unless a commit is being written
+	logged       int64   // how much of the current log is used
+	requested    bool    // the forming commit has been asked for
+	lazyArmed    bool
+	idleUpkeeps  int // since the last commit, read or change of unstored
+	lastUnstored int64
 
 	manifest         manifest // the one on disk, without its lanes
 	lowOnDisk        bool
 	checkpointing    bool
 	checkpointWanted bool
+	backups          backups
 	segmentsShrank   bool // since the last survey
 	closing          bool // nothing more is loaded
 	sealing          bool // the next checkpoint is the last

@@ -211,7 +211,7 @@ func TestDamagedSegmentStopsItsLane(t *testing.T) {
 func TestRefusesWhatItCannotTrust(t *testing.T) {
 	for want, harm := range map[string]func(*lossy.Disk){
 		"use a newer Postern": func(d *lossy.Disk) { edit(t, d, manifestName, 3, func(b []byte) { b[0]++ }) },
-		"manifest is damaged": func(d *lossy.Disk) { edit(t, d, manifestName, headerSize, flip) },
+		"manifest is damaged": func(d *lossy.Disk) { edit(t, d, manifestName, 0, func(b []byte) { clear(b[headerSize:]) }) },
 		"manifest is missing": func(d *lossy.Disk) { _ = d.Remove(manifestName) },
 	} {
 		disk := lossy.New()

@@ -49,15 +49,21 @@ func (s *Store) readValues(v valuesFile) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	for offset := int64(0); offset < v.length; {
+	for offset, skipping := int64(0), false; offset < v.length; {
 		h, err := readHeader(file, offset, v.length)
 		if err == nil {
 			err = s.replayRecord(file, offset, h)
 		}
-		if err != nil {
-			return s.damaged(v.name(), offset, err)
+		if err == nil {
+			offset, skipping = offset+pageAligned(headerSize+int64(h.length)), false
+			continue
 		}
-		offset += pageAligned(headerSize + int64(h.length))
+		if !skipping {
+			if err := s.stopAt(s.damaged(v.name(), offset, err)); err != nil {
+				return err
+			}
+		}
+		offset, skipping = offset+pageSize, true
 	}
 	s.values.changes = nil
 	s.values.sweep(time.Now().UnixMilli())

@@ -35,7 +35,7 @@ func newRootCommand() *cobra.Command {
 		root.Version = build.Main.Version
 	}
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newServeCommand(), newPublishCommand(), newConsumeCommand(), newBenchCommand())
+	root.AddCommand(newServeCommand(), newPublishCommand(), newConsumeCommand(), newCheckCommand(), newBenchCommand())
 	return root
 }
 

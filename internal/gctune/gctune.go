@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
 // minHeadroom keeps a small heap from being collected hundreds of times a second.
@@ -22,6 +23,7 @@ func Start() {
 	}
 	if os.Getenv("GOGC") == "" {
 		retune()
+		go releaseWhenIdle()
 	}
 }
 
@@ -31,6 +33,28 @@ func retune() {
 	metrics.Read(samples)
 	debug.SetGCPercent(percent(samples[0].Value.Uint64(), samples[1].Value.Uint64()))
 	runtime.AddCleanup(new(*int), func(struct{}) { retune() }, struct{}{})
+}
+
+// releaseWhenIdle gives a burst's memory back within seconds, where the runtime
+// would take minutes. It looks again later, as others let go of theirs meanwhile.
+func releaseWhenIdle() {
+	const idleRate, worthReleasing = 256 << 10, 16 << 20
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	var last, released uint64
+	var idleSeconds int
+	for range time.Tick(time.Second) {
+		metrics.Read(samples)
+		allocated := samples[0].Value.Uint64()
+		if idleSeconds++; allocated-last > idleRate {
+			idleSeconds = 0
+		}
+		if last = allocated; allocated-released > worthReleasing && (idleSeconds == 4 || idleSeconds == 30) {
+			runtime.GC() // The first of two empties the pools.
+			if debug.FreeOSMemory(); idleSeconds == 30 {
+				released = allocated
+			}
+		}
+	}
 }
 
 // percent sizes the headroom by what a collection costs, which is scanning

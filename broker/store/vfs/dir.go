@@ -34,6 +34,14 @@ func OpenDir(path string) (*Dir, error) {
 	return d, nil
 }
 
+// OpenEmptyDir is OpenDir for a directory that must hold nothing yet.
+func OpenEmptyDir(path string) (*Dir, error) {
+	if entries, _ := os.ReadDir(path); len(entries) > 0 {
+		return nil, fmt.Errorf("%s is not empty; name a new directory", path)
+	}
+	return OpenDir(path)
+}
+
 // makeDurably is os.MkdirAll, except that a power cut cannot undo it.
 func makeDurably(path string) error {
 	parent := filepath.Dir(path)

@@ -1,0 +1,100 @@
+package store
+
+import (
+	"errors"
+	"time"
+
+	"postern/broker/store/vfs"
+)
+
+// A Report is what [Check] found.
+type Report struct {
+	Messages int64 // that are intact
+	Values   int
+	Losses   []Loss
+}
+
+// A Loss is a place where the data is damaged or missing.
+type Loss struct {
+	Err error
+	// Lane and Messages say what was there, if that is known: for a part of a
+	// segment. Transient messages may be among those counted.
+	Lane     string
+	Messages int64
+}
+
+// Check reads all that a store holds, going on past damage, and changes nothing
+// in it. If saveTo is not nil, what is intact goes to a new store there. A lane
+// whose name was lost gets one from rename. The store must not be open.
+func Check(fs, saveTo vfs.FS, options Options, rename func(lane uint64) string) (report Report, err error) {
+	s := newStore(fs, options)
+	s.tolerate = func(err error) { report.Losses = append(report.Losses, Loss{Err: err}) }
+	defer func() { err = errors.Join(err, s.log.close()) }()
+	if err := s.read(); err != nil {
+		return report, err
+	}
+	report.Values = len(s.values.byKey)
+	var saved *Store
+	if saveTo != nil {
+		if saved, err = Open(saveTo, options); err != nil {
+			return report, err
+		}
+		defer func() { err = errors.Join(err, saved.Close()) }()
+		saved.adoptValues(s.values.byKey)
+	}
+	for _, lane := range s.Lanes() {
+		if lane.name == "" {
+			lane.name = rename(lane.id)
+		}
+		save := saved.adoptLane(lane)
+		for _, b := range lane.blocks {
+			entries := b.entries
+			if b.stored() {
+				if entries, err = s.readBlock(b.extent); isDamage(err) {
+					report.Losses = append(report.Losses, Loss{err, lane.name, b.live.count()})
+				} else if err != nil {
+					return report, err
+				}
+			}
+			entries = appendLive(entries[:0], entries, b.live, true)
+			report.Messages += int64(len(entries))
+			save(entries)
+		}
+	}
+	return report, nil
+}
+
+func (s *Store) adoptValues(values map[string]value) {
+	s.Begin()
+	defer s.End()
+	for key, v := range values {
+		var expires time.Time
+		if v.expires != 0 {
+			expires = time.UnixMilli(v.expires)
+		}
+		s.Set(key, v.data, expires)
+	}
+}
+
+// adoptLane returns a function that copies entries, with their sequence numbers,
+// to a lane like the given one. On a nil store that function does nothing.
+func (s *Store) adoptLane(original *Lane) func([]Entry) {
+	if s == nil {
+		return func([]Entry) {}
+	}
+	s.Begin()
+	defer s.End()
+	lane := s.CreateLane(original.name, true)
+	return func(entries []Entry) {
+		if relief := s.Congested(); relief != nil {
+			<-relief
+		}
+		s.Begin()
+		defer s.End()
+		for _, e := range entries {
+			lane.SkipTo(e.Seq)
+			s.Enqueue(e.Message, e.Time, true, lane)
+		}
+		lane.seen = lane.next // Any of them may have been delivered.
+	}
+}
