@@ -55,11 +55,11 @@ func check(command *cobra.Command, dataDir, saveTo string) error {
 		defer dir.Close()
 		saved = dir
 	}
-	logger, err := newLogger("warn", "console")
-	if err != nil {
+	logs := serveOptions{logLevel: "warn", logFormat: "console"}
+	if err := logs.openLogs(); err != nil {
 		return err
 	}
-	report, err := broker.Check(data, saved, logger)
+	report, err := broker.Check(data, saved, logs.Logger)
 	out := command.OutOrStdout()
 	for _, loss := range report.Losses {
 		if fmt.Fprintln(out, loss.Err); loss.Lane != "" {
