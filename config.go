@@ -39,7 +39,8 @@ type Config struct {
 	// ConsumerTimeout is how long a delivery may stay unacknowledged.
 	ConsumerTimeout time.Duration
 
-	// Gateway holds the gateway's limits. Its MaxBody binds AMQP clients too.
+	// Gateway holds the gateway's limits. Its MaxBody binds AMQP clients too, and
+	// its Idempotency the bundled broker.
 	Gateway gateway.Options
 	// StallTimeout is how long an HTTP request may make no progress.
 	StallTimeout time.Duration

@@ -18,7 +18,7 @@ paths:
         example: jobs
     post: &publish
       operationId: publish
-      summary: Publish one message
+      summary: Publish a message, or a batch of them
       description: |
         The path is split first, and each part is then decoded once; `+` is
         literal. Each property and option is a query parameter or a form field,
@@ -69,6 +69,32 @@ paths:
           in: query
           description: Publish the content as sent, whatever its type, and even if it is empty.
           schema: *boolean
+        - name: batch
+          in: query
+          description: |
+            The body holds many messages, at most 10,000 and 64 MiB unless the server is set otherwise.
+            `lines`: each line that is not blank is one. `json`: an array, or a sequence, of `BatchEntry`
+            objects. The other parameters hold for every message. All are checked before any is sent.
+          schema: &batch { type: string, enum: [lines, json] }
+        - name: delay
+          in: query
+          description: |
+            When to route the message: a duration with a unit, such as `30s`, or an RFC 3339 time, at most
+            ten years away. Needs the bundled broker or the outbox.
+          schema: *text
+        - name: reply
+          in: query
+          description: |
+            How long to wait after the confirm for the consumer's reply, which is then the response: a duration
+            with a unit, of at most `5m` unless the server is set otherwise. Does not go with `batch`, `delay`,
+            `reply_to`, `correlation_id`, `Idempotency-Key` or the outbox.
+          schema: *text
+        - name: Idempotency-Key
+          in: header
+          description: |
+            Makes a retry harmless for 10 minutes, unless the server is set otherwise. Bare or in quotes, and
+            scoped to the user and vhost. It is the default `message_id`; in a batch, with `:` and the index.
+          schema: { type: string }
         - { name: traceparent, in: header, description: Becomes a message header., schema: *text }
         - { name: tracestate, in: header, description: Becomes a message header., schema: *text }
       requestBody:
@@ -79,6 +105,11 @@ paths:
               type: string
               format: binary
               description: The message. `Content-Type` and `Content-Encoding` become its properties.
+          application/json:
+            schema:
+              anyOf:
+                - { description: The message. }
+                - { description: With `batch=json`., type: array, items: { $ref: "#/components/schemas/BatchEntry" } }
           application/x-www-form-urlencoded:
             schema:
               description: A form. A JSON object or array, or content with no `=`, is the message itself.
@@ -103,6 +134,9 @@ paths:
                 routing_key: *shortString
                 mandatory: *boolean
                 declare: *boolean
+                batch: *batch
+                delay: *text
+                reply: *text
           multipart/form-data:
             schema:
               description: A form. The type of the `body` part is the default `content_type`.
@@ -110,13 +144,22 @@ paths:
               required: [body]
               properties: *form
       responses:
+        "200":
+          description: The reply to a request with `reply`, marked so that a browser does not run it.
+          headers:
+            Postern-Message-Id: { $ref: "#/components/headers/Postern-Message-Id" }
+            Content-Encoding: { description: "The reply's `content_encoding`, if HTTP knows it.", schema: *text }
+            Content-Disposition: { required: true, schema: { type: string, enum: [attachment] } }
+            Content-Security-Policy: { required: true, schema: { type: string, pattern: sandbox } }
+          content:
+            "*/*": {}
         "202":
-          description: The message is on disk here, and will be routed later.
+          description: The message is on disk here, and will be routed later, because of `delay` or the outbox.
           headers: &receiptHeaders
-            Postern-Message-Id:
-              required: true
-              description: The message id, with any byte that is not printable ASCII percent-encoded.
-              schema: { type: string }
+            Postern-Message-Id: { $ref: "#/components/headers/Postern-Message-Id" }
+            Postern-Message-Count:
+              description: For a batch, in place of the id. How many messages it had.
+              schema: { type: integer, minimum: 0 }
         "204":
           description: The broker confirmed the message. If it is persistent and its queue durable, it is on disk.
           headers: *receiptHeaders
@@ -126,6 +169,7 @@ paths:
         "404": { $ref: "#/components/responses/NotFound" }
         "405": { $ref: "#/components/responses/WrongMethod" }
         "408": { $ref: "#/components/responses/Stalled" }
+        "409": { $ref: "#/components/responses/Partial" }
         "413": { $ref: "#/components/responses/TooLarge" }
         "422": { $ref: "#/components/responses/Unroutable" }
         "429": { $ref: "#/components/responses/Throttled" }
@@ -196,6 +240,9 @@ components:
       schema: *shortString
       example: "-"
   headers:
+    Postern-Message-Id:
+      description: The id of a single message, with any byte that is not printable ASCII percent-encoded.
+      schema: { type: string }
     Postern-Error:
       required: true
       description: The problem's detail, with any byte that is not printable ASCII percent-encoded.
@@ -235,22 +282,26 @@ components:
       description: The upload stalled. Not published; retry.
       headers: *problemHeaders
       content: *problem
+    Partial:
+      description: Some messages of the batch were published, or may have been. `failures` lists those that were not confirmed.
+      headers: *problemHeaders
+      content: *problem
     TooLarge:
-      description: The body or the properties are over their limit. Not published.
+      description: The body, the batch or the properties are over their limit. Not published.
       headers: *problemHeaders
       content: *problem
     Unroutable:
-      description: The message reached no queue. Not published.
+      description: The message reached no queue, or its `Idempotency-Key` was used for another. Not published.
       headers: *problemHeaders
       content: *problem
     Throttled:
-      description: Too many logins have failed, and this one was not checked. Not published; retry.
+      description: Too many logins have failed, or the user has too many idempotency keys. Not published; retry.
       headers: &retryHeaders
         <<: *problemHeaders
         Retry-After: { required: true, description: Seconds., schema: { type: integer, minimum: 1 } }
       content: *problem
     Unsupported:
-      description: "`delay`, `reply`, `batch` and `Idempotency-Key` are not supported. Not published."
+      description: "`delay` with a plain upstream; or `reply`, `declare` or `user_id` with the outbox. Not published."
       headers: *problemHeaders
       content: *problem
     Unavailable:
@@ -258,7 +309,7 @@ components:
       headers: *retryHeaders
       content: *problem
     Unconfirmed:
-      description: Sent, but not confirmed in time. It may have been published.
+      description: Sent, but no confirm or no reply came in time. It may have been published.
       headers: *problemHeaders
       content: *problem
     Nacked:
@@ -272,7 +323,7 @@ components:
       required: [type, title, status, detail, outcome]
       additionalProperties: false
       properties:
-        type:
+        type: &problemType
           type: string
           enum:
             - urn:postern:problem:malformed
@@ -292,16 +343,61 @@ components:
             - urn:postern:problem:unavailable
             - urn:postern:problem:unconfirmed
             - urn:postern:problem:nacked
+            - urn:postern:problem:partial
+            - urn:postern:problem:key-reused
+            - urn:postern:problem:key-quota
+            - urn:postern:problem:no-reply
         title: { type: string }
         status: { type: integer }
         detail: { type: string, description: The cause and the fix. }
         outcome:
           type: string
-          enum: [refused, not_sent, unknown]
+          enum: [refused, not_sent, unknown, partial]
           description: |
             `refused`: not published, and the same request will fail again.
             `not_sent`: not published, and safe to retry.
             `unknown`: a queue may have the message, so a retry may repeat it.
+            `partial`: see the outcome of each of `failures`.
+        confirmed: { type: integer, minimum: 0, description: "With `failures`: how many messages were confirmed." }
+        failures:
+          description: Each message that was not confirmed, of a batch that passed its checks.
+          type: array
+          items:
+            type: object
+            required: [index, line, type, title, status, detail, outcome]
+            additionalProperties: false
+            properties:
+              index: { type: integer, minimum: 0, description: "Among the batch's messages, from 0." }
+              line: { type: integer, minimum: 1, description: "Where the message begins in the batch's text, from 1." }
+              type: *problemType
+              title: { type: string }
+              status: { type: integer }
+              detail: { type: string }
+              outcome: { type: string, enum: [refused, not_sent, unknown] }
+    BatchEntry:
+      description: One message of `batch=json`. It needs `body` or `body_base64`. What it leaves out or sets to null is the request's.
+      type: object
+      properties:
+        body: { description: "A string is the message. Any other value is published as written, as `application/json`." }
+        body_base64: { type: string, format: byte }
+        exchange: *shortString
+        routing_key: *shortString
+        app_id: *shortString
+        content_encoding: *shortString
+        content_type: *shortString
+        correlation_id: *shortString
+        reply_to: *shortString
+        type: *shortString
+        user_id: *shortString
+        priority: *priority
+        delivery_mode: *deliveryMode
+        message_id: *shortString
+        timestamp: &numberOrText { oneOf: [{ type: number }, { type: string }] }
+        expiration: *numberOrText
+        headers: { type: object, description: Added to the request's. }
+        mandatory: { type: boolean }
+        declare: { type: boolean }
+        delay: *text
     Stats:
       type: object
       additionalProperties: false

@@ -130,7 +130,7 @@ func (s *Server) openBroker(initial *broker.Definitions) (err error) {
 	s.broker, err = broker.Open(broker.Config{
 		DataDir: c.DataDir, User: c.User, Password: c.Password, AllowGuest: s.listeners.local(),
 		Components:  map[string]broker.ParameterCheck{shovel.Component: shovel.Check},
-		Definitions: initial, ConsumerTimeout: c.ConsumerTimeout,
+		Definitions: initial, ConsumerTimeout: c.ConsumerTimeout, Idempotency: c.Gateway.Idempotency,
 		MaxMessageSize: cmp.Or(c.Gateway.MaxBody, gateway.DefaultMaxBody), Logger: c.Logger,
 	})
 	if err != nil {

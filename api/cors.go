@@ -9,7 +9,7 @@ import (
 )
 
 // exposedHeaders are those of an answer that another site's page may read.
-const exposedHeaders = "Postern-Error, Postern-Message-Id, Retry-After, *"
+const exposedHeaders = "Postern-Error, Postern-Message-Id, Postern-Message-Count, Retry-After, *"
 
 // parseOrigin spells an origin as a browser sends it.
 func parseOrigin(text string) (string, error) {

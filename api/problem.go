@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -35,6 +36,9 @@ var statuses = map[gateway.Kind]int{
 	gateway.Unsupported: http.StatusNotImplemented,
 	gateway.Unavailable: http.StatusServiceUnavailable,
 	gateway.Unconfirmed: http.StatusGatewayTimeout,
+	gateway.Partial:     http.StatusConflict,
+	gateway.KeyReused:   http.StatusUnprocessableEntity,
+	gateway.KeyQuota:    http.StatusTooManyRequests,
 	gateway.Nacked:      http.StatusInsufficientStorage,
 }
 
@@ -47,27 +51,37 @@ type problemDocument struct {
 	Outcome gateway.Outcome `json:"outcome"`
 }
 
+const problemType = "application/problem+json"
+
+func describeProblem(problem *gateway.Problem) problemDocument {
+	status := statuses[problem.Kind]
+	return problemDocument{
+		Type:   "urn:postern:problem:" + string(problem.Kind),
+		Title:  http.StatusText(status),
+		Status: status,
+		// A broker may echo a name that is not UTF-8, which JSON cannot carry.
+		Detail:  strings.ToValidUTF8(problem.Detail, "\ufffd"),
+		Outcome: problem.Kind.Outcome(),
+	}
+}
+
 // writeProblem answers with a problem, and returns the status that it chose.
 func writeProblem(w http.ResponseWriter, problem *gateway.Problem) int {
-	status, header := statuses[problem.Kind], w.Header()
-	// A broker may echo a name that is not UTF-8, which JSON cannot carry.
-	detail := strings.ToValidUTF8(problem.Detail, "\ufffd")
+	document := describeProblem(problem)
+	setProblemHeaders(w.Header(), &document)
+	respondJSON(w, document.Status, problemType, document)
+	return document.Status
+}
+
+func setProblemHeaders(header http.Header, document *problemDocument) {
 	// PHP throws the body of an error away.
-	header.Set("Postern-Error", headerSafe(detail))
-	switch status {
+	header.Set("Postern-Error", headerSafe(document.Detail))
+	switch document.Status {
 	case http.StatusUnauthorized:
 		header.Set("WWW-Authenticate", `Basic realm="Postern", charset="UTF-8"`)
 	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
 		header.Set("Retry-After", "1")
 	}
-	respondJSON(w, status, "application/problem+json", problemDocument{
-		Type:    "urn:postern:problem:" + string(problem.Kind),
-		Title:   http.StatusText(status),
-		Status:  status,
-		Detail:  detail,
-		Outcome: problem.Kind.Outcome(),
-	})
-	return status
 }
 
 func refuseMethod(w http.ResponseWriter, r *http.Request, allowed string) int {
@@ -79,23 +93,30 @@ func refuseMethod(w http.ResponseWriter, r *http.Request, allowed string) int {
 }
 
 func respondJSON(w http.ResponseWriter, status int, contentType string, document any) {
-	var body strings.Builder
+	respond(w, status, contentType, encodeJSON(document))
+}
+
+func encodeJSON(document any) []byte {
+	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false) // a detail may tell a person about & and %26
 	if err := encoder.Encode(document); err != nil {
 		panic(err) // our documents hold only strings and finite numbers
 	}
-	respond(w, status, contentType, []byte(body.String()))
+	return body.Bytes()
 }
 
 func respond(w http.ResponseWriter, status int, contentType string, body []byte) {
-	header := w.Header()
-	header.Set("Content-Type", contentType)
-	header.Set("Content-Length", strconv.Itoa(len(body)))
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Cache-Control", "no-store")
+	setContentHeaders(w.Header(), contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a caller that has gone cannot be told
+}
+
+func setContentHeaders(header http.Header, contentType string) {
+	header.Set("Content-Type", contentType)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
 }
 
 // headerSafe percent-encodes each byte that is not printable ASCII.

@@ -3,6 +3,7 @@ package api
 import (
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"postern/gateway"
@@ -14,17 +15,30 @@ func (s *Server) servePublish(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	started := uptime()
-	status := http.StatusNoContent
-	if receipt, problem := s.publish(w, r); problem != nil {
+	var status int
+	switch receipt, problem := s.publish(w, r); {
+	case receipt.Failures != nil:
+		status = writeFailures(w, &receipt, problem)
+	case problem != nil:
 		status = writeProblem(w, problem)
-	} else {
-		if receipt.Deferred {
-			status = http.StatusAccepted
-		}
-		w.Header()["Postern-Message-Id"] = []string{headerSafe(receipt.MessageID)}
-		w.WriteHeader(status)
+	default:
+		status = writeReceipt(w, &receipt)
 	}
 	s.requests.count(r.Method, status, uptime()-started)
+}
+
+func writeReceipt(w http.ResponseWriter, receipt *gateway.Receipt) int {
+	if receipt.Batch {
+		w.Header()["Postern-Message-Count"] = []string{strconv.Itoa(receipt.Confirmed)}
+	} else {
+		w.Header()["Postern-Message-Id"] = []string{headerSafe(receipt.MessageID)}
+	}
+	status := http.StatusNoContent
+	if receipt.Deferred {
+		status = http.StatusAccepted
+	}
+	w.WriteHeader(status)
+	return status
 }
 
 func (s *Server) serveOtherMethod(w http.ResponseWriter, r *http.Request) {
@@ -40,11 +54,16 @@ var errCrossSite = &gateway.Problem{
 	Detail: "a page of another site may not publish; add its origin to the server's settings, or publish from its back end",
 }
 
+var errManyKeys = &gateway.Problem{Kind: gateway.Malformed, Detail: "Idempotency-Key is given more than once; give it once"}
+
 func (s *Server) publish(w http.ResponseWriter, r *http.Request) (gateway.Receipt, *gateway.Problem) {
 	var headers requestHeaders
 	headers.read(r.Header)
 	if headers.fromBrowser && s.crossOrigin.Check(r) != nil {
 		return gateway.Receipt{}, errCrossSite
+	}
+	if headers.manyKeys {
+		return gateway.Receipt{}, errManyKeys
 	}
 	target, problem := parseTarget(r.URL)
 	if problem != nil {

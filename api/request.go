@@ -46,9 +46,7 @@ func parseTarget(u *url.URL) (target, *gateway.Problem) {
 	case "-":
 		t.vhost = "/"
 	}
-	if t.exchange == "-" || t.exchange == "amq.default" {
-		t.exchange = ""
-	}
+	t.exchange = gateway.ExchangeNamed(t.exchange)
 	return t, nil
 }
 
@@ -71,6 +69,7 @@ type requestHeaders struct {
 	traceParent     string
 	traceState      string
 	idempotencyKey  string
+	manyKeys        bool
 	origin          string
 	fromBrowser     bool
 	forwarded       bool
@@ -92,7 +91,7 @@ func (h *requestHeaders) read(header http.Header) {
 		case "Tracestate":
 			h.traceState = strings.Join(values, ",")
 		case "Idempotency-Key":
-			h.idempotencyKey = values[0]
+			h.idempotencyKey, h.manyKeys = values[0], len(values) > 1
 		case "Origin":
 			h.origin, h.fromBrowser = values[0], true
 		case "Sec-Fetch-Site":

@@ -3,6 +3,7 @@ package broker
 import (
 	"time"
 
+	"postern/broker/auth"
 	"postern/internal/idempotency"
 	"postern/message"
 )
@@ -26,7 +27,7 @@ func (ch *Channel) PublishWith(m message.Message, options PublishOptions) error 
 	var p parcel
 	err := ch.prepare(&p, m, options.Mandatory, options.Outbox)
 	// A repeat must succeed even if its exchange has gone since.
-	if err != nil && (AsError(err).Code != NotFound || !ch.isRepeat(options.Once)) {
+	if err != nil && (AsError(err).Code != NotFound || !ch.IsRepeat(options.Once)) {
 		return err
 	}
 	if options.Outbox || !options.Due.IsZero() {
@@ -37,7 +38,17 @@ func (ch *Channel) PublishWith(m message.Message, options PublishOptions) error 
 	return nil
 }
 
-func (ch *Channel) isRepeat(claim idempotency.Claim) (repeat bool) {
+// CheckExchange returns why the exchange takes no message of this client, or nil.
+// One that is meant for the outbox need not exist here.
+func (ch *Channel) CheckExchange(name string, outbox bool) error {
+	if outbox {
+		return ch.connection.permit(auth.Write, ch.vhost.exchangeResource(name))
+	}
+	return ch.checkExchange(message.New(message.Parts{Exchange: name}))
+}
+
+// IsRepeat reports whether a message with this claim has been published.
+func (ch *Channel) IsRepeat(claim idempotency.Claim) (repeat bool) {
 	if claim == (idempotency.Claim{}) {
 		return false
 	}

@@ -9,6 +9,8 @@ import (
 	"mime"
 	"mime/multipart"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A format says how a request's content holds the message.
@@ -21,8 +23,10 @@ const (
 )
 
 const (
-	byteOrderMark = "\ufeff"
-	sendVerbatim  = "to publish the bytes as sent, set another Content-Type or add ?raw=true"
+	jsonType       = "application/json"
+	urlEncodedType = "application/x-www-form-urlencoded"
+	byteOrderMark  = "\ufeff"
+	sendVerbatim   = "to publish the bytes as sent, set another Content-Type or add ?raw=true"
 )
 
 func (d *draft) formatOf(contentType string) format {
@@ -30,7 +34,7 @@ func (d *draft) formatOf(contentType string) format {
 	switch mediaType = strings.TrimSpace(mediaType); {
 	case d.raw:
 		return verbatim
-	case equalFold(mediaType, "application/x-www-form-urlencoded"):
+	case equalFold(mediaType, urlEncodedType):
 		return urlEncoded
 	case equalFold(mediaType, "multipart/form-data"):
 		return multipartForm
@@ -41,10 +45,13 @@ func (d *draft) formatOf(contentType string) format {
 
 func equalFold(a, b string) bool { return len(a) == len(b) && (a == b || strings.EqualFold(a, b)) }
 
-// limit returns the most content that can hold a message within the limits.
-func (f format) limit(options *Options) int {
+// contentLimit returns the most content that can hold a message, or a batch, within the limits.
+func (d *draft) contentLimit(f format) int {
 	const escapeGrowth, framing = 3, 64 << 10
-	size := options.MaxBody
+	options, size := d.options, d.options.MaxBody
+	if d.batch != single {
+		size = options.MaxBatch
+	}
 	switch f {
 	case urlEncoded:
 		size = escapeGrowth*(size+options.MaxProperties) + framing
@@ -55,9 +62,18 @@ func (f format) limit(options *Options) int {
 	return min(size, options.MaxInFlight/2)
 }
 
+func (d *draft) contentTooLarge() *Problem {
+	if d.batch == single {
+		return bodyTooLarge(d.options)
+	}
+	return problemf(TooLarge, "the batch is over the limit of %d bytes; split it", min(d.options.MaxBatch, d.options.MaxInFlight/2))
+}
+
 // readContent finds the body and any fields in content, which it may overwrite.
 func (d *draft) readContent(f format, request *Request, content []byte) *Problem {
 	switch {
+	case d.batch != single && isEncoded(request):
+		return errEncodedBatch
 	case d.raw:
 	case len(content) == 0:
 		return malformed("the request has no content; send the message as the content or in a body field, " +
@@ -78,8 +94,13 @@ func (d *draft) readContent(f format, request *Request, content []byte) *Problem
 func (d *draft) readURLEncoded(request *Request, content []byte) *Problem {
 	text := bytes.TrimPrefix(content, []byte(byteOrderMark))
 	switch {
+	case d.batch == linesBatch && bytes.IndexByte(content, '\n') < 0:
+		return errNoNewline
+	case d.batch == linesBatch, d.batch == jsonBatch && opensAsJSON(text):
+		d.setBody(content, "", "")
+		return nil
 	case opensAsJSON(text) && json.Valid(text):
-		d.setBody(content, "application/json", request.ContentEncoding)
+		d.setBody(content, jsonType, request.ContentEncoding)
 		return nil
 	case bytes.IndexByte(content, '=') < 0:
 		d.setBody(content, "", request.ContentEncoding)
@@ -103,15 +124,18 @@ func (d *draft) readURLEncoded(request *Request, content []byte) *Problem {
 	case d.hasBody:
 		return nil
 	case len(content) > d.options.MaxBody:
-		return bodyTooLarge(d.options)
+		return d.contentTooLarge()
 	default:
 		return errNoBody
 	}
 }
 
 var (
-	errNoBody      = malformed("the form has no body field; put the message in one, or, %s", sendVerbatim)
-	errEncodedForm = malformed("a form cannot have a Content-Encoding; use the content_encoding field, or, %s", sendVerbatim)
+	errNoBody    = malformed("the form has no body field; put the message in one, or, %s", sendVerbatim)
+	errNoNewline = malformed("batch=lines was sent as a form with no line end in it, as curl -d @file strips them; use --data-binary @file, " +
+		"or end the last line, or give batch as a form field beside body")
+	errEncodedBatch = malformed("a batch cannot have a Content-Encoding; send it as it is, and use content_encoding for the messages' property")
+	errEncodedForm  = malformed("a form cannot have a Content-Encoding; use the content_encoding field, or, %s", sendVerbatim)
 )
 
 func isEncoded(request *Request) bool {
@@ -126,11 +150,12 @@ func opensAsJSON(text []byte) bool {
 
 // jsonFault says what is wrong with text that is not valid JSON, and where.
 func jsonFault(text []byte) string {
-	err := json.Unmarshal(text, new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Sprintf("%v, at byte %d", syntax, syntax.Offset)
+	decoder := newDecoder(text)
+	_, err := decoder.ReadValue()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Sprintf("%.100v, at byte %d", syntax.Err, syntax.ByteOffset+1)
 	}
-	return fmt.Sprint(err)
+	return fmt.Sprintf("more follows its end, at byte %d", decoder.InputOffset()+1)
 }
 
 // looksMultipart reports whether content opens with a boundary and the headers of a form's part.

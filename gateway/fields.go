@@ -12,6 +12,7 @@ type place string
 const (
 	inQuery place = "query parameter"
 	inForm  place = "form field"
+	inEntry place = "name" // in an object of a JSON batch
 )
 
 // A fieldSet has a bit for each entry of fields.
@@ -32,7 +33,7 @@ var fields = [...]field{
 	{"reply_to", text(func(p *message.Properties) *string { return &p.ReplyTo })},
 	{"type", text(func(p *message.Properties) *string { return &p.Type })},
 	{"user_id", text(func(p *message.Properties) *string { return &p.UserID })},
-	{"message_id", (*draft).setMessageID},
+	{"message_id", text(func(p *message.Properties) *string { return &p.MessageID })},
 	{"delivery_mode", (*draft).setDeliveryMode},
 	{"priority", (*draft).setPriority},
 	{"timestamp", (*draft).setTimestamp},
@@ -42,9 +43,9 @@ var fields = [...]field{
 	{"mandatory", flag(func(d *draft) *bool { return &d.mandatory })},
 	{"declare", flag(func(d *draft) *bool { return &d.declare })},
 	{"raw", flag(func(d *draft) *bool { return &d.raw })},
-	{"delay", notSupported},
+	{"delay", (*draft).setDelay},
 	{"reply", notSupported},
-	{"batch", notSupported},
+	{"batch", (*draft).setBatch},
 }
 
 // fieldIndex finds a field under each of its spellings.
@@ -72,9 +73,11 @@ func (d *draft) set(where place, name string, value []byte) *Problem {
 	case len(value) == 0:
 		return nil
 	case d.given&(1<<i) != 0:
-		return repeated(fields[i].name)
+		return repeated(fields[i].name, where)
 	case where == inForm && name == "raw":
 		return malformed("raw cannot be a form field; add ?raw=true to the URL")
+	case where == inEntry && isForWholeRequest(name):
+		return malformed("%s is for the request as a whole; put it in the URL", name)
 	}
 	d.given |= 1 << i
 	return fields[i].set(d, fields[i].name, view(value))
@@ -85,13 +88,18 @@ func (d *draft) setBodyField(where place, value []byte) *Problem {
 		return malformed("body cannot be a query parameter; send it as the request's content or as a form field")
 	}
 	if d.hasBody {
-		return repeated("body")
+		return repeated("body", where)
 	}
 	d.body, d.hasBody = value, true
 	return nil
 }
 
-func repeated(name string) *Problem {
+func isForWholeRequest(name string) bool { return name == "raw" || name == "batch" || name == "reply" }
+
+func repeated(name string, where place) *Problem {
+	if where == inEntry {
+		return malformed("%s is given more than once in the object; give it once", name)
+	}
 	return malformed("%s is given more than once; give it once, in the form or in the query", name)
 }
 
@@ -104,7 +112,13 @@ func unknownField(where place, name string) *Problem {
 	}
 	names := make([]string, 0, len(fields))
 	for _, f := range fields {
-		names = append(names, f.name)
+		if where != inEntry || !isForWholeRequest(f.name) {
+			names = append(names, f.name)
+		}
+	}
+	if where == inEntry {
+		return malformed("unknown name %.64q; to publish each line as it is, use batch=lines; otherwise use one of body, body_base64, exchange, %s",
+			name, strings.Join(names, ", "))
 	}
 	return malformed("unknown %s %.64q; if it is part of a value, write the & before it as %%26 (curl --data-urlencode); "+
 		"otherwise use one of %s", where, name, strings.Join(names, ", "))
@@ -131,4 +145,6 @@ func flag(option func(*draft) *bool) func(*draft, string, string) *Problem {
 	}
 }
 
-func notSupported(_ *draft, name, _ string) *Problem { return unsupported("the option " + name) }
+func notSupported(_ *draft, name, _ string) *Problem {
+	return problemf(Unsupported, "this version of Postern does not support %s; leave it out", name)
+}

@@ -9,15 +9,18 @@ import (
 	"fmt"
 	"time"
 
+	"postern/internal/idempotency"
 	"postern/pool"
 )
 
 // The defaults of [Options].
 const (
-	DefaultMaxBody        = 16 << 20
-	DefaultMaxProperties  = 64 << 10
-	DefaultMaxInFlight    = 256 << 20
-	DefaultConfirmTimeout = 10 * time.Second
+	DefaultMaxBody          = 16 << 20
+	DefaultMaxProperties    = 64 << 10
+	DefaultMaxBatch         = 64 << 20
+	DefaultMaxBatchMessages = 10_000
+	DefaultMaxInFlight      = 256 << 20
+	DefaultConfirmTimeout   = 10 * time.Second
 )
 
 // Options are a gateway's settings. A zero field takes its default.
@@ -26,6 +29,8 @@ type Options struct {
 	MaxBody int
 	// MaxProperties is the most that properties and headers take on the wire, in bytes.
 	MaxProperties int
+	// MaxBatch and MaxBatchMessages are the most bytes and messages of one batch.
+	MaxBatch, MaxBatchMessages int
 	// MaxInFlight caps the bytes of all the requests in progress. No user holds
 	// more of them than are left free, so it must be at least twice MaxBody.
 	MaxInFlight int
@@ -33,7 +38,13 @@ type Options struct {
 	ConfirmTimeout time.Duration
 	// AllowUnroutable makes false the default of a request's mandatory option.
 	AllowUnroutable bool
+	// Idempotency bounds the keys that the gateway remembers, as it does only before
+	// an upstream broker. The bundled one keeps its own.
+	Idempotency KeyLimits
 }
+
+// KeyLimits are how long idempotency keys last, and how many a user may have.
+type KeyLimits = idempotency.Limits
 
 // A Gateway publishes requests. It is safe for concurrent use.
 type Gateway struct {
@@ -42,6 +53,7 @@ type Gateway struct {
 	destination pool.Destination
 	throttle    *throttle
 	budget      *budget
+	keys        *keyMemory // nil if the broker remembers keys
 }
 
 // New returns a gateway on these pools, which remain the caller's to close.
@@ -49,16 +61,23 @@ func New(pools *pool.Set, options Options) (*Gateway, error) {
 	o := &options
 	o.MaxBody = cmp.Or(o.MaxBody, DefaultMaxBody)
 	o.MaxProperties = cmp.Or(o.MaxProperties, DefaultMaxProperties)
+	o.MaxBatch = cmp.Or(o.MaxBatch, DefaultMaxBatch)
+	o.MaxBatchMessages = cmp.Or(o.MaxBatchMessages, DefaultMaxBatchMessages)
 	o.MaxInFlight = cmp.Or(o.MaxInFlight, DefaultMaxInFlight)
 	o.ConfirmTimeout = cmp.Or(o.ConfirmTimeout, DefaultConfirmTimeout)
-	if o.MaxBody < 0 || o.MaxProperties < 0 || o.ConfirmTimeout < 0 {
+	if min(o.MaxBody, o.MaxProperties, o.MaxBatch, o.MaxBatchMessages, o.Idempotency.Quota) < 0 ||
+		min(o.ConfirmTimeout, o.Idempotency.Window) < 0 {
 		return nil, fmt.Errorf("the gateway's limits must not be negative: %+v", options)
 	}
 	if o.MaxInFlight/2 < o.MaxBody {
 		return nil, fmt.Errorf("the limit on request bytes in memory (%d) must be at least twice the largest body (%d)",
 			o.MaxInFlight, o.MaxBody)
 	}
-	return &Gateway{pools: pools, options: options, destination: pools.Destination(), throttle: newThrottle(), budget: newBudget(o.MaxInFlight)}, nil
+	g := &Gateway{pools: pools, options: options, destination: pools.Destination(), throttle: newThrottle(), budget: newBudget(o.MaxInFlight)}
+	if g.destination == pool.Upstream {
+		g.keys = newKeyMemory(o.Idempotency)
+	}
+	return g, nil
 }
 
 // Options returns the settings in force.

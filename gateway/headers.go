@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"postern/message"
 )
@@ -56,15 +59,15 @@ func parseHeaders(text string) (message.Table, error) {
 	if !utf8.ValidString(text) {
 		return nil, errors.New("is not UTF-8; convert it, or send headers[name]=value, which takes any bytes")
 	}
-	if raw := []byte(text); !opensAsJSON(raw) {
+	raw := []byte(text)
+	if !opensAsJSON(raw) {
 		return nil, errNoObject
-	} else if !json.Valid(raw) {
-		return nil, fmt.Errorf("is not valid JSON (%s); correct it, and write any & in it as %%26", jsonFault(raw))
 	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
+	decoder := newDecoder(raw)
 	value, err := parseValue(decoder, 1)
-	if err != nil {
+	if _, invalid := errors.AsType[*jsontext.SyntacticError](err); invalid || (err == nil && len(bytes.Trim(decoder.UnreadBuffer(), " \t\r\n")) > 0) {
+		return nil, fmt.Errorf("is not valid JSON (%s); correct it, and in a URL or form write any & in it as %%26", jsonFault(raw))
+	} else if err != nil {
 		return nil, err
 	}
 	if array, ok := value.([]any); ok && len(array) == 0 {
@@ -78,37 +81,38 @@ func parseHeaders(text string) (message.Table, error) {
 
 // parseValue reads one value as a field value. It goes token by token to keep
 // the order of names, and to see one that is repeated.
-func parseValue(decoder *json.Decoder, depth int) (any, error) {
-	token, err := decoder.Token()
+func parseValue(decoder *jsontext.Decoder, depth int) (any, error) {
+	token, err := decoder.ReadToken()
 	if err != nil {
-		return nil, errNoObject
+		return nil, err
 	}
-	switch token := token.(type) {
-	case json.Number:
-		return parseNumber(token)
-	case json.Delim:
-		if depth > message.MaxDepth {
-			return nil, fmt.Errorf("is nested more than %d deep; flatten it", message.MaxDepth)
-		}
-		// The decoder gives an object's names and values in turn.
-		items := []any{}
-		for decoder.More() {
-			item, err := parseValue(decoder, depth+1)
-			if err != nil {
-				return nil, err
-			}
-			items = append(items, item)
-		}
-		if _, err := decoder.Token(); err != nil {
-			return nil, errNoObject
-		}
-		if token == '[' {
-			return items, nil
-		}
-		return tableOf(items)
-	default:
-		return token, nil
+	kind := token.Kind()
+	switch kind {
+	case 'n':
+		return nil, nil
+	case 't', 'f':
+		return token.Bool(), nil
+	case '"':
+		return token.String(), nil
+	case '0':
+		return parseNumber(json.Number(token.String()))
 	}
+	if depth > message.MaxDepth {
+		return nil, fmt.Errorf("is nested more than %d deep; flatten it", message.MaxDepth)
+	}
+	// The decoder gives an object's names and values in turn.
+	items := []any{}
+	for next := decoder.PeekKind(); next != ']' && next != '}'; next = decoder.PeekKind() {
+		item, err := parseValue(decoder, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	if _, err := decoder.ReadToken(); err != nil || kind == '[' {
+		return items, err
+	}
+	return tableOf(items)
 }
 
 func tableOf(pairs []any) (message.Table, error) {
@@ -136,14 +140,19 @@ func parseNumber(number json.Number) (value any, err error) {
 	return value, nil
 }
 
-// checkHeaders looks at the headers from all sources together.
-func checkHeaders(headers message.Table) *Problem {
+// checkHeaders looks at the headers from all sources together. A trace header
+// gives way to a field of its name.
+func (d *draft) checkHeaders() *Problem {
+	headers := d.properties.Headers
 	if name, found := repeatedName(headers); found {
 		return malformed("the header %.64q is given more than once; give it once", name)
 	}
 	for _, header := range headers {
 		if _, isArray := header.Value.([]any); !isArray && (header.Name == "CC" || header.Name == "BCC") {
 			return malformed(`the header %s must be an array of routing keys; send headers={"%[1]s":["key"]}`, header.Name)
+		}
+		if _, traced := d.trace.Get(header.Name); traced {
+			d.trace = d.trace.Without(header.Name)
 		}
 	}
 	return nil

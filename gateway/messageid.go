@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// newMessageID returns a version 7 UUID (RFC 9562), so ids sort by time. They
+// appendMessageID appends a version 7 UUID (RFC 9562), so ids sort by time. They
 // are unique but no secret, and the runtime's generator takes no lock.
-func newMessageID(now time.Time) string {
+func appendMessageID(dst []byte, now time.Time) []byte {
 	var id [16]byte
 	binary.BigEndian.PutUint64(id[:], uint64(now.UnixMilli())<<16|0x7000|rand.Uint64()>>52)
 	binary.BigEndian.PutUint64(id[8:], 1<<63|rand.Uint64()>>2)
@@ -19,5 +19,5 @@ func newMessageID(now time.Time) string {
 	hex.Encode(text[14:], id[6:8])
 	hex.Encode(text[19:], id[8:10])
 	hex.Encode(text[24:], id[10:])
-	return string(text[:])
+	return append(dst, text[:]...)
 }

@@ -135,7 +135,7 @@ func TestMessageIDsAreVersion7UUIDs(t *testing.T) {
 	shape := regexp.MustCompile(`^017f22e2-79b0-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`)
 	seen := map[string]bool{}
 	for range 1000 {
-		id := newMessageID(time.UnixMilli(0x017F22E279B0))
+		id := string(appendMessageID(nil, time.UnixMilli(0x017F22E279B0)))
 		if !shape.MatchString(id) || seen[id] {
 			t.Fatalf("the id %s is malformed or repeated", id)
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"postern/internal/idempotency"
 	"postern/pool"
 )
 
@@ -25,6 +26,9 @@ const (
 	Unavailable Kind = "unavailable"
 	Unconfirmed Kind = "unconfirmed"
 	Nacked      Kind = "nacked"
+	KeyReused   Kind = "key-reused"
+	KeyQuota    Kind = "key-quota"
+	Partial     Kind = "partial"
 )
 
 // An Outcome says what became of a message that was not confirmed.
@@ -37,15 +41,19 @@ const (
 	NotSent Outcome = "not_sent"
 	// Unknown means that some queue may have the message.
 	Unknown Outcome = "unknown"
+	// InPart is for a batch, whose messages each have an outcome of their own.
+	InPart Outcome = "partial"
 )
 
 // Outcome returns what a failure of this kind means for the message.
 func (k Kind) Outcome() Outcome {
 	switch k {
-	case Stalled, Throttled, Unavailable:
+	case Stalled, Throttled, Unavailable, KeyQuota:
 		return NotSent
 	case Unconfirmed, Nacked:
 		return Unknown
+	case Partial:
+		return InPart
 	default:
 		return Refused
 	}
@@ -77,11 +85,16 @@ var explanations = []struct {
 	{pool.ErrUnroutable, Unroutable, "bind a queue, add declare=true on the default exchange, or add mandatory=false to let the message go"},
 	{pool.ErrUnavailable, Unavailable, "nothing was sent, so try again shortly"},
 	{pool.ErrNacked, Nacked, "a queue may be full; other queues may have the message"},
+	{idempotency.ErrReused, KeyReused, "send the very same message again, or use a new key for a new one"},
+	{idempotency.ErrQuota, KeyQuota, "nothing was sent; try again when older keys have left it, or raise --idempotency-quota"},
 }
 
 // explain turns an error of the pool into a problem. An error that it does not
 // know promises nothing about the message.
 func explain(err error) *Problem {
+	if refusal, ok := errors.AsType[loginError](err); ok {
+		return refusal.Problem
+	}
 	for _, e := range explanations {
 		if errors.Is(err, e.cause) {
 			return problemf(e.kind, "%v; %s", err, e.advice)

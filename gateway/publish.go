@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"postern/message"
+	"postern/internal/idempotency"
 	"postern/pool"
 )
 
-// A Request asks for one message to be published.
+// A Request asks for a message, or a batch of them, to be published.
 type Request struct {
 	Exchange   string // decoded; empty for the default exchange
 	RoutingKey string // decoded
@@ -31,21 +31,25 @@ type Request struct {
 	Content io.Reader
 }
 
-// A Receipt is for a message that the broker confirmed.
+// A Receipt says what was published. Beside a problem, it has only a batch's part.
 type Receipt struct {
-	MessageID string
-	// Deferred says that the message is on disk here, and will be routed later.
+	MessageID string // of a single message
+	// Deferred says that a message is on disk here, and will be routed later.
 	Deferred bool
+
+	Batch     bool
+	Confirmed int
+	Failures  []Failure
 }
 
-// A workspace is the memory that a request needs besides its message.
+// A workspace is the memory that a request needs besides its messages.
 type workspace struct {
-	draft      draft
-	content    []byte
-	query      []byte
-	properties []byte
-	batch      [1]pool.Publishing
-	charged    int // bytes taken from the budget
+	draft draft
+	sealer
+	parcel
+	content []byte
+	query   []byte
+	charged int // bytes taken from the budget
 }
 
 const (
@@ -55,12 +59,13 @@ const (
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
-// Publish returns when the broker has confirmed the message, or it is clear that it will not in time.
+// Publish returns when the broker has confirmed every message, or it is clear that it will not in time.
 func (s *Session) Publish(request *Request) (Receipt, *Problem) {
 	w := workspaces.Get().(*workspace)
 	receipt, problem := s.publish(w, request)
 	s.gateway.budget.giveBack(s.held, w.charged)
-	*w = workspace{content: recycle(w.content), query: recycle(w.query), properties: recycle(w.properties)}
+	w.draft, w.sealer, w.parcel = draft{}, w.sealer.recycled(), w.parcel.recycled()
+	w.content, w.query, w.charged = recycle(w.content), recycle(w.query), 0
 	workspaces.Put(w)
 	return receipt, problem
 }
@@ -73,49 +78,78 @@ func recycle(buffer []byte) []byte {
 }
 
 func (s *Session) publish(w *workspace, request *Request) (Receipt, *Problem) {
-	options, d := &s.gateway.options, &w.draft
-	w.query = append(w.query, request.Query...)
-	if problem := d.start(options, request, w.query); problem != nil {
+	if problem := s.read(w, request); problem != nil {
 		return Receipt{}, problem
 	}
-	format := d.formatOf(request.ContentType)
-	if problem := s.receive(w, request, format.limit(options)); problem != nil {
+	w.now = time.Now()
+	if w.draft.batch != single {
+		return s.publishBatch(w)
+	}
+	if problem := w.add(&w.draft); problem != nil {
 		return Receipt{}, problem
 	}
-	if problem := d.readContent(format, request, w.content); problem != nil {
-		return Receipt{}, problem
+	if s.dispatch(w); w.messages[0].Outcome != nil {
+		return Receipt{}, explain(w.messages[0].Outcome)
 	}
-	now := time.Now()
-	if problem := d.finish(request, now); problem != nil {
-		return Receipt{}, problem
-	}
-	if problem := d.checkSupport(s.gateway.destination); problem != nil {
-		return Receipt{}, problem
-	}
-	properties, problem := d.appendProperties(w.properties)
-	if problem != nil {
-		return Receipt{}, problem
-	}
-	w.properties = properties
-	w.batch[0] = pool.Publishing{
-		Message:   message.New(message.Parts{Exchange: d.exchange, RoutingKey: d.routingKey, Properties: properties, Body: d.body}),
-		Mandatory: d.mandatory,
-	}
-	// A large request is not held twice while it waits.
-	w.content, d.body = recycle(w.content), nil
-	return Receipt{d.properties.MessageID, s.gateway.destination == pool.Outbox}, s.send(w.batch[:], d.declare, now.Add(options.ConfirmTimeout))
+	return Receipt{MessageID: string(w.id), Deferred: s.defers(w.messages)}, nil
 }
 
-func (s *Session) send(batch []pool.Publishing, declare bool, deadline time.Time) *Problem {
-	return s.withLease(deadline, func(lease pool.Lease) error {
-		if declare {
-			if err := lease.Declare(deadline, strings.Clone(batch[0].Message.RoutingKey())); err != nil {
-				return err
-			}
+// read fills in the draft and the key. It reads the content only if all else is in order.
+func (s *Session) read(w *workspace, request *Request) (problem *Problem) {
+	if request.IdempotencyKey != "" {
+		if w.key, problem = parseKey(request.IdempotencyKey); problem != nil {
+			return problem
 		}
-		lease.Publish(deadline, batch)
-		return batch[0].Outcome
-	})
+		w.scope = idempotency.KeyOf(s.login.User, s.login.VHost, w.key)
+	}
+	d := &w.draft
+	w.query = append(w.query, request.Query...)
+	if problem := d.start(s.gateway, request, w.query); problem != nil {
+		return problem
+	}
+	format := d.formatOf(request.ContentType)
+	if problem := s.receive(w, request, d.contentLimit(format)); problem != nil {
+		return problem
+	}
+	if problem := d.readContent(format, request, w.content); problem != nil {
+		return problem
+	}
+	return d.check()
+}
+
+// add makes the next message of the request.
+func (w *workspace) add(d *draft) *Problem {
+	index := len(w.messages)
+	w.messages = append(w.messages, pool.Publishing{})
+	if problem := w.seal(d, index, &w.messages[index]); problem != nil {
+		return problem
+	}
+	if d.declare && (len(w.queues) == 0 || w.queues[len(w.queues)-1] != d.routingKey) {
+		w.queues = append(w.queues, strings.Clone(d.routingKey))
+	}
+	return nil
+}
+
+// dropContent keeps a large request from being held twice while it waits.
+func (w *workspace) dropContent() {
+	if cap(w.content) > keptBuffer {
+		w.content, w.draft, w.headers = nil, draft{}, nil
+	}
+}
+
+func (s *Session) defers(messages []pool.Publishing) bool {
+	for i := range messages {
+		if !messages[i].Due.IsZero() {
+			return true
+		}
+	}
+	return s.gateway.destination == pool.Outbox
+}
+
+// charge counts n more bytes against the budget, and reports whether they fit.
+func (s *Session) charge(w *workspace, n int) bool {
+	w.charged += n
+	return s.gateway.budget.take(s.held, n)
 }
 
 var (
@@ -127,7 +161,7 @@ var (
 // follow the bytes that arrive, not the length that the caller claims.
 func (s *Session) receive(w *workspace, request *Request, limit int) *Problem {
 	if request.Length > int64(limit) {
-		return bodyTooLarge(&s.gateway.options)
+		return w.draft.contentTooLarge()
 	}
 	expected := limit
 	if request.Length >= 0 {
@@ -141,11 +175,10 @@ func (s *Session) receive(w *workspace, request *Request, limit int) *Problem {
 		}
 		n, err := request.Content.Read(w.content[size:cap(w.content)])
 		w.content = w.content[:size+n]
-		w.charged += n
-		fits := s.gateway.budget.take(s.held, n)
+		fits := s.charge(w, n)
 		switch {
 		case size+n > limit:
-			return bodyTooLarge(&s.gateway.options)
+			return w.draft.contentTooLarge()
 		case !fits:
 			return errOverBudget
 		case err == nil:

@@ -61,22 +61,24 @@ func (s *Session) User() string { return s.login.User }
 // Valid reports whether the login still stands without another check.
 func (s *Session) Valid() bool { return s.pool.Usable() }
 
+// A loginError is the outcome of messages whose login no longer stands.
+type loginError struct{ *Problem }
+
+func (e loginError) Error() string { return e.Detail }
+
 // withLease calls use with a channel. If the pool has gone, as it does when a
 // password changes or a node dies, the login is made again and use gets another
-// try. So use returns [pool.ErrRetired] only if it has published nothing.
-func (s *Session) withLease(deadline time.Time, use func(pool.Lease) error) *Problem {
+// try. So use returns [pool.ErrRetired] only for what it has not published.
+func (s *Session) withLease(deadline time.Time, use func(pool.Lease) error) error {
 	const maxLogins = 3
 	for logins := 0; ; logins++ {
 		err := s.useLease(deadline, use)
-		if err == nil {
-			return nil
-		}
 		if !errors.Is(err, pool.ErrRetired) || logins == maxLogins || time.Now().After(deadline) {
-			return explain(err)
+			return err
 		}
 		var problem *Problem
 		if s, problem = s.gateway.loginBy(s.login, s.peer, deadline); problem != nil {
-			return problem
+			return loginError{problem}
 		}
 	}
 }

@@ -8,14 +8,6 @@ import (
 	"postern/message"
 )
 
-func (d *draft) setMessageID(name, value string) *Problem {
-	if len(value) > message.MaxName {
-		return tooLong(name, value)
-	}
-	d.properties.MessageID = strings.Clone(value) // the receipt outlives the buffer
-	return nil
-}
-
 func (d *draft) setRoutingKey(name, value string) *Problem {
 	if d.routingKey != "" {
 		return malformed("the routing key is in both the path and %s; give it once", name)

@@ -13,6 +13,7 @@ import (
 	"postern/broker"
 	"postern/gateway"
 	"postern/internal/gctune"
+	"postern/internal/idempotency"
 	"postern/internal/settings"
 )
 
@@ -48,6 +49,10 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.StringSliceVar(&o.AllowedOrigins, "allow-origin", nil, "`origin` of another site whose pages may publish; may be repeated")
 	f.Var(settings.Size(&o.Gateway.MaxBody, gateway.DefaultMaxBody), "max-message-size", "largest message body, over HTTP and AMQP")
 	f.Var(settings.Size(&o.Gateway.MaxProperties, gateway.DefaultMaxProperties), "max-properties-size", "most that a request's properties and headers may take")
+	f.Var(settings.Size(&o.Gateway.MaxBatch, gateway.DefaultMaxBatch), "max-batch-size", "most bytes of one batch")
+	f.IntVar(&o.Gateway.MaxBatchMessages, "max-batch-messages", gateway.DefaultMaxBatchMessages, "most messages of one batch")
+	f.Var(settings.Timeout(&o.Gateway.Idempotency.Window, idempotency.DefaultWindow), "idempotency-window", "least time for which an Idempotency-Key is remembered")
+	f.IntVar(&o.Gateway.Idempotency.Quota, "idempotency-quota", idempotency.DefaultQuota, "most keys that one user may have in that window")
 	f.Var(settings.Size(&o.Gateway.MaxInFlight, gateway.DefaultMaxInFlight), "max-request-memory", "memory for all HTTP requests in progress")
 	f.Var(settings.Timeout(&o.Gateway.ConfirmTimeout, gateway.DefaultConfirmTimeout), "confirm-timeout", "how long a request waits for the broker's confirm")
 	f.Var(settings.Timeout(&o.StallTimeout, api.DefaultStallTimeout), "stall-timeout", "how long an upload may make no progress")

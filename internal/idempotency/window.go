@@ -81,19 +81,26 @@ func NewWindow(limits Limits) *Window {
 
 // Check reports whether the claim has been added, or why it may not be.
 func (w *Window) Check(user string, claim Claim) (repeat bool, err error) {
-	held := 0
 	for _, g := range w.generations {
 		if fingerprint, ok := g.keys[claim.Key]; ok && fingerprint == claim.Fingerprint {
 			return true, nil
 		} else if ok {
 			return false, ErrReused
 		}
-		held += g.byUser[user]
 	}
-	if held >= w.quota {
+	if w.Room(user) <= 0 {
 		return false, ErrQuota
 	}
 	return false, nil
+}
+
+// Room returns how many more keys a user may add.
+func (w *Window) Room(user string) int {
+	room := w.quota
+	for _, g := range w.generations {
+		room -= g.byUser[user]
+	}
+	return room
 }
 
 // Generation names, by the time at which it ends, the generation of a key that

@@ -2,6 +2,7 @@ package local
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -70,6 +71,20 @@ func (c *channel) Publish(deadline time.Time, batch []pool.Publishing) {
 		}
 		staged++
 	}
+}
+
+// CheckExchanges passes a batch that was published before, wholly or in part:
+// it would be untrue to say that none of it was.
+func (c *channel) CheckExchanges(_ time.Time, batch []pool.Publishing) (string, error) {
+	for exchange := range pool.Exchanges(batch) {
+		if err := c.channel.CheckExchange(exchange, c.outbox); err != nil {
+			if slices.ContainsFunc(batch, func(p pool.Publishing) bool { return c.channel.IsRepeat(p.Once) }) {
+				break
+			}
+			return exchange, translate(err)
+		}
+	}
+	return "", nil
 }
 
 func (c *channel) stage(p *pool.Publishing) error {

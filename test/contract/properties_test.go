@@ -191,11 +191,3 @@ func TestAFullQueueGives507(t *testing.T) {
 	}
 	f.take(t, "q")
 }
-
-func TestUnsupportedOptionsGive501(t *testing.T) {
-	f := start(t)
-	f.refuse(t, form("body=x&delay=5s"), 501, "delay")
-	f.refuse(t, request{query: "reply=5s", content: "x"}, 501, "reply")
-	f.refuse(t, request{query: "batch=lines", content: "x\ny"}, 501, "batch")
-	f.refuse(t, request{headers: []string{"Idempotency-Key: 1"}, content: "x"}, 501, "Idempotency-Key")
-}
