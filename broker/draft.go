@@ -1,6 +1,9 @@
 package broker
 
 import (
+	"slices"
+	"sync"
+
 	"postern/message"
 )
 
@@ -25,19 +28,31 @@ func draftOf(m message.Message) *draft {
 	return d
 }
 
-func (d *draft) setHeader(name string, value any) { d.Headers = d.Headers.With(name, value) }
+// setHeader is With, without the copy: a death sets seven headers.
+func (d *draft) setHeader(name string, value any) {
+	others := slices.DeleteFunc(d.Headers, func(f message.Field) bool { return f.Name == name })
+	if len(others) == cap(others) {
+		others = slices.Grow(others, 8)
+	}
+	d.Headers = append(others, message.Field{Name: name, Value: value})
+}
 
 func (d *draft) dropExpiration() {
 	d.Expiration = ""
 	d.Present &^= message.HasExpiration
 }
 
+var encodingBuffers = sync.Pool{New: func() any { return new([4 << 10]byte) }}
+
 func (d *draft) message() message.Message {
-	properties, err := d.Append(nil)
-	if err != nil {
-		panic(err) // They were decoded, and the broker adds only what encodes.
-	}
+	buffer := encodingBuffers.Get().(*[4 << 10]byte)
+	defer encodingBuffers.Put(buffer)
+	// They were decoded, and the broker adds only what encodes.
+	properties, err := d.Append(buffer[:0])
+	checked(err)
+	annotations, err := d.annotations.Append(properties[len(properties):])
+	checked(err)
 	return message.New(message.Parts{
-		Exchange: d.exchange, RoutingKey: d.key, Properties: properties, Annotations: encodeTable(d.annotations), Body: d.body,
+		Exchange: d.exchange, RoutingKey: d.key, Properties: properties, Annotations: annotations, Body: d.body,
 	})
 }
