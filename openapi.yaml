@@ -295,7 +295,7 @@ components:
       headers: *problemHeaders
       content: *problem
     Throttled:
-      description: Too many logins have failed, or the user has too many idempotency keys. Not published; retry.
+      description: Too many logins have failed, or the user is over the rate limit or has too many idempotency keys. Not published; retry.
       headers: &retryHeaders
         <<: *problemHeaders
         Retry-After: { required: true, description: Seconds., schema: { type: integer, minimum: 1 } }
@@ -339,6 +339,7 @@ components:
             - urn:postern:problem:too-large
             - urn:postern:problem:unroutable
             - urn:postern:problem:throttled
+            - urn:postern:problem:rate-limited
             - urn:postern:problem:unsupported
             - urn:postern:problem:unavailable
             - urn:postern:problem:unconfirmed
@@ -436,7 +437,7 @@ components:
             properties:
               connected: { type: boolean }
               publishes: { type: integer, description: Confirmed messages. }
-              queue_size: { type: integer, description: Requests that wait for a channel or a confirm. }
+              queue_size: { type: integer, description: "Requests that wait for a channel, a confirm or a reply." }
               connections: &turnover
                 { type: object, required: [opened, closed], properties: { opened: *count, closed: *count } }
               channels: *turnover

@@ -33,9 +33,11 @@ var statuses = map[gateway.Kind]int{
 	gateway.TooLarge:    http.StatusRequestEntityTooLarge,
 	gateway.Unroutable:  http.StatusUnprocessableEntity,
 	gateway.Throttled:   http.StatusTooManyRequests,
+	gateway.RateLimited: http.StatusTooManyRequests,
 	gateway.Unsupported: http.StatusNotImplemented,
 	gateway.Unavailable: http.StatusServiceUnavailable,
 	gateway.Unconfirmed: http.StatusGatewayTimeout,
+	gateway.NoReply:     http.StatusGatewayTimeout,
 	gateway.Partial:     http.StatusConflict,
 	gateway.KeyReused:   http.StatusUnprocessableEntity,
 	gateway.KeyQuota:    http.StatusTooManyRequests,
@@ -49,6 +51,8 @@ type problemDocument struct {
 	Status  int             `json:"status"`
 	Detail  string          `json:"detail"`
 	Outcome gateway.Outcome `json:"outcome"`
+
+	retryAfter int // in seconds; it goes in a header
 }
 
 const problemType = "application/problem+json"
@@ -60,8 +64,9 @@ func describeProblem(problem *gateway.Problem) problemDocument {
 		Title:  http.StatusText(status),
 		Status: status,
 		// A broker may echo a name that is not UTF-8, which JSON cannot carry.
-		Detail:  strings.ToValidUTF8(problem.Detail, "\ufffd"),
-		Outcome: problem.Kind.Outcome(),
+		Detail:     strings.ToValidUTF8(problem.Detail, "\ufffd"),
+		Outcome:    problem.Kind.Outcome(),
+		retryAfter: max(problem.RetryAfter, 1),
 	}
 }
 
@@ -80,7 +85,7 @@ func setProblemHeaders(header http.Header, document *problemDocument) {
 	case http.StatusUnauthorized:
 		header.Set("WWW-Authenticate", `Basic realm="Postern", charset="UTF-8"`)
 	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
-		header.Set("Retry-After", "1")
+		header.Set("Retry-After", strconv.Itoa(document.retryAfter))
 	}
 }
 

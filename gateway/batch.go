@@ -72,6 +72,9 @@ func (s *Session) publishBatch(w *workspace) (Receipt, *Problem) {
 	if problem := s.chargeForBatch(w); problem != nil {
 		return Receipt{}, problem
 	}
+	if problem := s.admit(len(w.messages)); problem != nil {
+		return Receipt{}, problem
+	}
 	receipt := Receipt{Batch: true, Deferred: s.defers(w.messages)}
 	if len(w.messages) == 0 {
 		return receipt, nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"postern/internal/idempotency"
+	"postern/internal/throttle"
 	"postern/pool"
 )
 
@@ -21,6 +22,7 @@ const (
 	DefaultMaxBatchMessages = 10_000
 	DefaultMaxInFlight      = 256 << 20
 	DefaultConfirmTimeout   = 10 * time.Second
+	DefaultMaxReplyWait     = 5 * time.Minute
 )
 
 // Options are a gateway's settings. A zero field takes its default.
@@ -36,8 +38,12 @@ type Options struct {
 	MaxInFlight int
 	// ConfirmTimeout bounds the time from a request's last byte to its confirm.
 	ConfirmTimeout time.Duration
+	// MaxReplyWait is the longest that a request may ask to wait for its reply.
+	MaxReplyWait time.Duration
 	// AllowUnroutable makes false the default of a request's mandatory option.
 	AllowUnroutable bool
+	// RateLimit holds for each user.
+	RateLimit RateLimit
 	// Idempotency bounds the keys that the gateway remembers, as it does only before
 	// an upstream broker. The bundled one keeps its own.
 	Idempotency KeyLimits
@@ -51,9 +57,10 @@ type Gateway struct {
 	pools       *pool.Set
 	options     Options
 	destination pool.Destination
-	throttle    *throttle
+	throttle    *throttle.Throttle
 	budget      *budget
-	keys        *keyMemory // nil if the broker remembers keys
+	allowances  *allowances // nil without a rate limit
+	keys        *keyMemory  // nil if the broker remembers keys
 }
 
 // New returns a gateway on these pools, which remain the caller's to close.
@@ -65,17 +72,22 @@ func New(pools *pool.Set, options Options) (*Gateway, error) {
 	o.MaxBatchMessages = cmp.Or(o.MaxBatchMessages, DefaultMaxBatchMessages)
 	o.MaxInFlight = cmp.Or(o.MaxInFlight, DefaultMaxInFlight)
 	o.ConfirmTimeout = cmp.Or(o.ConfirmTimeout, DefaultConfirmTimeout)
+	o.MaxReplyWait = cmp.Or(o.MaxReplyWait, DefaultMaxReplyWait)
 	if min(o.MaxBody, o.MaxProperties, o.MaxBatch, o.MaxBatchMessages, o.Idempotency.Quota) < 0 ||
-		min(o.ConfirmTimeout, o.Idempotency.Window) < 0 {
+		min(o.ConfirmTimeout, o.MaxReplyWait, o.Idempotency.Window) < 0 {
 		return nil, fmt.Errorf("the gateway's limits must not be negative: %+v", options)
 	}
 	if o.MaxInFlight/2 < o.MaxBody {
 		return nil, fmt.Errorf("the limit on request bytes in memory (%d) must be at least twice the largest body (%d)",
 			o.MaxInFlight, o.MaxBody)
 	}
-	g := &Gateway{pools: pools, options: options, destination: pools.Destination(), throttle: newThrottle(), budget: newBudget(o.MaxInFlight)}
+	g := &Gateway{pools: pools, options: options, destination: pools.Destination(), throttle: throttle.New(), budget: newBudget(o.MaxInFlight)}
 	if g.destination == pool.Upstream {
 		g.keys = newKeyMemory(o.Idempotency)
+	}
+	var err error
+	if g.allowances, err = newAllowances(o.RateLimit); err != nil {
+		return nil, err
 	}
 	return g, nil
 }

@@ -18,6 +18,7 @@ const (
 	Stalled     Kind = "stalled"
 	BadLogin    Kind = "bad-login"
 	Throttled   Kind = "throttled"
+	RateLimited Kind = "rate-limited"
 	Forbidden   Kind = "forbidden"
 	NoVHost     Kind = "no-vhost"
 	NoExchange  Kind = "no-exchange"
@@ -26,6 +27,7 @@ const (
 	Unavailable Kind = "unavailable"
 	Unconfirmed Kind = "unconfirmed"
 	Nacked      Kind = "nacked"
+	NoReply     Kind = "no-reply"
 	KeyReused   Kind = "key-reused"
 	KeyQuota    Kind = "key-quota"
 	Partial     Kind = "partial"
@@ -48,9 +50,9 @@ const (
 // Outcome returns what a failure of this kind means for the message.
 func (k Kind) Outcome() Outcome {
 	switch k {
-	case Stalled, Throttled, Unavailable, KeyQuota:
+	case Stalled, Throttled, RateLimited, Unavailable, KeyQuota:
 		return NotSent
-	case Unconfirmed, Nacked:
+	case Unconfirmed, Nacked, NoReply:
 		return Unknown
 	case Partial:
 		return InPart
@@ -64,10 +66,12 @@ type Problem struct {
 	Kind Kind
 	// Detail names the cause and the fix.
 	Detail string
+	// RetryAfter is how many seconds to wait, if that is known.
+	RetryAfter int
 }
 
 func problemf(kind Kind, format string, args ...any) *Problem {
-	return &Problem{kind, fmt.Sprintf(format, args...)}
+	return &Problem{Kind: kind, Detail: fmt.Sprintf(format, args...)}
 }
 
 func malformed(format string, args ...any) *Problem { return problemf(Malformed, format, args...) }
@@ -85,6 +89,7 @@ var explanations = []struct {
 	{pool.ErrUnroutable, Unroutable, "bind a queue, add declare=true on the default exchange, or add mandatory=false to let the message go"},
 	{pool.ErrUnavailable, Unavailable, "nothing was sent, so try again shortly"},
 	{pool.ErrNacked, Nacked, "a queue may be full; other queues may have the message"},
+	{pool.ErrNoReply, NoReply, "the request was published and may yet be handled; check that a worker answers to its reply_to, with its correlation_id"},
 	{idempotency.ErrReused, KeyReused, "send the very same message again, or use a new key for a new one"},
 	{idempotency.ErrQuota, KeyQuota, "nothing was sent; try again when older keys have left it, or raise --idempotency-quota"},
 }

@@ -36,6 +36,8 @@ type Receipt struct {
 	MessageID string // of a single message
 	// Deferred says that a message is on disk here, and will be routed later.
 	Deferred bool
+	// Call is set if the request asks for a reply.
+	Call *Call
 
 	Batch     bool
 	Confirmed int
@@ -85,8 +87,14 @@ func (s *Session) publish(w *workspace, request *Request) (Receipt, *Problem) {
 	if w.draft.batch != single {
 		return s.publishBatch(w)
 	}
+	if problem := s.admit(1); problem != nil {
+		return Receipt{}, problem
+	}
 	if problem := w.add(&w.draft); problem != nil {
 		return Receipt{}, problem
+	}
+	if w.draft.reply != 0 {
+		return s.request(w)
 	}
 	if s.dispatch(w); w.messages[0].Outcome != nil {
 		return Receipt{}, explain(w.messages[0].Outcome)
@@ -114,7 +122,7 @@ func (s *Session) read(w *workspace, request *Request) (problem *Problem) {
 	if problem := d.readContent(format, request, w.content); problem != nil {
 		return problem
 	}
-	return d.check()
+	return d.check(w.key != "")
 }
 
 // add makes the next message of the request.
@@ -153,8 +161,8 @@ func (s *Session) charge(w *workspace, n int) bool {
 }
 
 var (
-	errOverBudget = &Problem{Unavailable, "too many bytes of requests are in memory; nothing was sent, so try again shortly"}
-	errStalled    = &Problem{Stalled, "the upload stalled; nothing was sent, so try again"}
+	errOverBudget = &Problem{Kind: Unavailable, Detail: "too many bytes of requests are in memory; nothing was sent, so try again shortly"}
+	errStalled    = &Problem{Kind: Stalled, Detail: "the upload stalled; nothing was sent, so try again"}
 )
 
 // receive reads the content into w. Both the buffer and the charge to the budget

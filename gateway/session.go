@@ -6,6 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"postern/internal/throttle"
 	"postern/message"
 	"postern/pool"
 )
@@ -18,10 +21,11 @@ type Session struct {
 	peer    netip.Addr
 	pool    *pool.Pool
 	held    *atomic.Int64 // the user's part of the budget
+	// allowance is the user's, and nil without a rate limit.
+	allowance *rate.Limiter
 }
 
-var errThrottled = &Problem{Throttled,
-	"too many logins as this user have failed from this address; this one was not checked, so wait and try again"}
+var errThrottled = &Problem{Kind: Throttled, Detail: "too many logins as this user have failed from this address; this one was not checked, so wait and try again"}
 
 // Login checks a login. The peer is the address that a failure counts against;
 // it is the zero address for a Unix socket.
@@ -36,23 +40,23 @@ func (g *Gateway) loginBy(login pool.Login, peer netip.Addr, deadline time.Time)
 	if len(login.User) > message.MaxName {
 		return nil, explain(pool.ErrBadLogin)
 	}
-	attempt := attempt{newSource(peer, login.User), g.pools.Fingerprint(login)}
-	switch g.throttle.judge(attempt) {
-	case knownBad:
+	attempt := throttle.NewAttempt(peer, login.User, g.pools.Fingerprint(login))
+	switch g.throttle.Judge(attempt) {
+	case throttle.KnownBad:
 		return nil, explain(pool.ErrBadLogin)
-	case tooMany:
+	case throttle.TooMany:
 		return nil, errThrottled
-	case check:
+	case throttle.Check:
 	}
 	channels, err := g.pools.OpenBy(login, deadline)
 	if err != nil {
 		if errors.Is(err, pool.ErrBadLogin) {
-			g.throttle.failed(attempt)
+			g.throttle.Failed(attempt)
 		}
 		return nil, explain(err)
 	}
-	g.throttle.succeeded(attempt)
-	return &Session{g, login, peer, channels, g.budget.shareOf(login.User)}, nil
+	g.throttle.Succeeded(attempt)
+	return &Session{g, login, peer, channels, g.budget.shareOf(login.User), g.allowances.of(login.User)}, nil
 }
 
 // User returns the name of the user who logged in.

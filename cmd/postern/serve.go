@@ -47,6 +47,8 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 
 	f.BoolVar(&o.mandatory, "mandatory", true, "whether a message that reaches no queue is an error, unless its request says")
 	f.StringSliceVar(&o.AllowedOrigins, "allow-origin", nil, "`origin` of another site whose pages may publish; may be repeated")
+	f.Float64Var(&o.Gateway.RateLimit.PerSecond, "rate-limit", 0, "most `messages` a second that each user may publish over HTTP; 0 is no limit")
+	f.IntVar(&o.Gateway.RateLimit.Burst, "rate-burst", 0, "how many of those `messages` may come at once; 0 is a second's worth")
 	f.Var(settings.Size(&o.Gateway.MaxBody, gateway.DefaultMaxBody), "max-message-size", "largest message body, over HTTP and AMQP")
 	f.Var(settings.Size(&o.Gateway.MaxProperties, gateway.DefaultMaxProperties), "max-properties-size", "most that a request's properties and headers may take")
 	f.Var(settings.Size(&o.Gateway.MaxBatch, gateway.DefaultMaxBatch), "max-batch-size", "most bytes of one batch")
@@ -55,6 +57,7 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.IntVar(&o.Gateway.Idempotency.Quota, "idempotency-quota", idempotency.DefaultQuota, "most keys that one user may have in that window")
 	f.Var(settings.Size(&o.Gateway.MaxInFlight, gateway.DefaultMaxInFlight), "max-request-memory", "memory for all HTTP requests in progress")
 	f.Var(settings.Timeout(&o.Gateway.ConfirmTimeout, gateway.DefaultConfirmTimeout), "confirm-timeout", "how long a request waits for the broker's confirm")
+	f.Var(settings.Timeout(&o.Gateway.MaxReplyWait, gateway.DefaultMaxReplyWait), "max-reply-wait", "longest that a request may ask to wait for its reply")
 	f.Var(settings.Timeout(&o.StallTimeout, api.DefaultStallTimeout), "stall-timeout", "how long an upload may make no progress")
 	f.Var(settings.Timeout(&o.ConsumerTimeout, broker.DefaultConsumerTimeout), "consumer-timeout", "how long a delivery may stay unacknowledged before its channel is closed")
 
