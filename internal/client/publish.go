@@ -1,20 +1,25 @@
 package client
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 )
 
-// maxLine is the longest line that [Publisher.PublishLines] holds in memory.
-const maxLine = 512 << 20
+const (
+	firstPause   = 100 * time.Millisecond
+	longestPause = 2 * time.Second
+	// slowestUpload, in bytes a second, earns a large request more time.
+	slowestUpload = 16 << 10
+)
 
 // Route says where messages go, and with what.
 type Route struct {
@@ -26,11 +31,20 @@ type Route struct {
 	Properties, Headers []string
 }
 
-// A Publisher posts messages to the gateway, one at a time.
+// A Publisher posts to the gateway, one request at a time and so in order.
 type Publisher struct {
-	endpoint *endpoint
-	client   http.Client
-	url      string
+	// Retry is how long to go on trying a request after its first failure.
+	Retry time.Duration
+	// Replies gets the answers to the option reply, and Console all else.
+	Replies io.Writer
+	Console *Console
+
+	endpoint  *endpoint
+	client    http.Client
+	url       string // without the query
+	query     url.Values
+	replyWait time.Duration
+	reached   bool // the server has taken a connection
 }
 
 // NewPublisher checks its arguments. It does not connect.
@@ -60,13 +74,12 @@ func NewPublisher(target Target, route Route) (*Publisher, error) {
 		strings.TrimSuffix(e.url.EscapedPath(), "/"),
 		url.PathEscape(vhost), url.PathEscape(cmp.Or(route.Exchange, "-")), url.PathEscape(route.RoutingKey),
 	}, "/")
+	replyWait, _ := time.ParseDuration(query.Get("reply")) // the server explains a bad one
 	return &Publisher{
-		endpoint: e,
-		url:      e.url.Scheme + "://" + e.url.Host + path + "?" + query.Encode(),
+		endpoint: e, url: e.url.Scheme + "://" + e.url.Host + path, query: query, replyWait: replyWait,
 		client: http.Client{
 			Transport: &http.Transport{
-				DialContext: e.dial, TLSClientConfig: e.tls,
-				TLSHandshakeTimeout: networkTimeout, ResponseHeaderTimeout: networkTimeout,
+				DialContext: e.dial, TLSClientConfig: e.tls, TLSHandshakeTimeout: networkTimeout, ExpectContinueTimeout: time.Second,
 			},
 			// Following a redirect would turn the POST into a GET.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -74,50 +87,75 @@ func NewPublisher(target Target, route Route) (*Publisher, error) {
 	}, nil
 }
 
-// Publish returns nil once the broker has confirmed the message.
+// Publish returns nil once the message is safe with the server.
 func (p *Publisher) Publish(ctx context.Context, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url, bytes.NewReader(body))
+	if f := p.post(ctx, p.query, body); f != nil {
+		return f
+	}
+	return nil
+}
+
+// post tries a request, always under the same key, until it succeeds or there is no hope.
+func (p *Publisher) post(ctx context.Context, query url.Values, body []byte) *failure {
+	address := p.url + "?" + query.Encode()
+	if p.Retry <= 0 || p.replyWait > 0 { // a reply is given only once
+		return p.attempt(ctx, address, "", body)
+	}
+	var giveUp time.Time
+	var doubtful bool
+	for key, pause := rand.Text(), firstPause; ; pause = min(2*pause, longestPause) {
+		f := p.attempt(ctx, address, key, body)
+		if f == nil {
+			return nil
+		}
+		doubtful = doubtful || f.doubtful
+		if giveUp.IsZero() {
+			giveUp = time.Now().Add(p.Retry)
+		}
+		if f.doubtful = doubtful; !f.passing || !time.Now().Before(giveUp) {
+			return f
+		}
+		wait := max(pause, f.retryAfter)
+		p.Console.notef("%s; trying again in %v", f.cause, wait)
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return f
+		}
+	}
+}
+
+func (p *Publisher) attempt(ctx context.Context, address, key string, body []byte) *failure {
+	ctx, cancel := context.WithTimeout(ctx, networkTimeout+p.replyWait+time.Duration(len(body)/slowestUpload)*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return &failure{cause: err.Error()}
 	}
 	request.SetBasicAuth(p.endpoint.user, p.endpoint.password)
+	if key != "" {
+		request.Header.Set("Idempotency-Key", key)
+	}
+	if len(body) > batchBytes {
+		request.Header.Set("Expect", "100-continue") // or a refusal could be lost in a broken pipe
+	}
 	response, err := p.client.Do(request)
-	if err != nil {
-		err = errors.Unwrap(err) // without the URL, which the user did not type
-		if errors.Is(err, errUnreachable) {
-			return err
-		}
-		return fmt.Errorf("no answer, so the message may or may not be published: %w; check that --url names the gateway", err)
+	if errors.Is(err, errUnreachable) {
+		// A server that was there may be restarting. Otherwise the address is wrong.
+		return &failure{cause: errors.Unwrap(err).Error(), passing: p.reached}
+	}
+	if p.reached = true; err != nil {
+		return unanswered(errors.Unwrap(err)) // without the URL, which the user did not type
 	}
 	defer response.Body.Close()
-	if response.StatusCode == http.StatusNoContent {
+	switch status := response.StatusCode; {
+	case status == http.StatusNoContent || status == http.StatusAccepted:
 		return nil
+	case status != http.StatusOK || p.replyWait == 0:
+		return refusal(response)
 	}
-	return fmt.Errorf("%s: %s", response.Status,
-		cmp.Or(response.Header.Get("Postern-Error"), "this does not look like Postern's gateway; check --url"))
-}
-
-// PublishAll publishes all that r holds as one message.
-func (p *Publisher) PublishAll(ctx context.Context, r io.Reader) error {
-	// The server gives up on an upload that stalls, as a slow pipe would.
-	body, err := io.ReadAll(r)
-	if err != nil {
-		return err
+	if _, err := io.Copy(p.Replies, response.Body); err != nil {
+		return &failure{cause: "the message was published, but its reply was cut short: " + err.Error()}
 	}
-	return p.Publish(ctx, body)
-}
-
-// PublishLines publishes each line that is not empty, and stops at a failure.
-func (p *Publisher) PublishLines(ctx context.Context, r io.Reader) error {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(nil, maxLine)
-	for number := 1; lines.Scan(); number++ {
-		if len(lines.Bytes()) == 0 {
-			continue
-		}
-		if err := p.Publish(ctx, lines.Bytes()); err != nil {
-			return fmt.Errorf("line %d (all before it were published): %w", number, err)
-		}
-	}
-	return lines.Err()
+	return nil
 }

@@ -1,5 +1,5 @@
 // Package client is what the commands "postern publish" and "postern consume"
-// do. It is for trying things from a shell: it neither retries nor reconnects.
+// do. It is for a shell: it keeps nothing on disk, and a consumer does not reconnect.
 package client
 
 import (
