@@ -16,13 +16,22 @@ func isReplyAddress(name string) bool { return strings.HasPrefix(name, DirectRep
 
 func (ch *Channel) openReplyQueue(spec ConsumerSpec) (*queue, error) {
 	switch {
-	case ch.replyQueue != nil && !ch.replyQueue.deleted:
-		return nil, PreconditionFailed.Errorf("reply consumer already set")
 	case !spec.NoAck:
 		return nil, PreconditionFailed.Errorf("reply consumer cannot acknowledge")
+	case ch.replyQueue != nil && !ch.replyQueue.deleted:
+		return nil, PreconditionFailed.Errorf("reply consumer already set")
 	}
 	ch.replyQueue = ch.vhost.addQueue(QueueSpec{Name: DirectReplyTo + "." + rand.Text(), AutoDelete: true}, nil, true)
 	return ch.replyQueue, nil
+}
+
+// ReplyAddress returns the reply_to that leads to the channel's consumer of
+// [DirectReplyTo], from a message of any channel. It is empty if there is none.
+func (ch *Channel) ReplyAddress() string {
+	if ch.replyQueue == nil {
+		return ""
+	}
+	return ch.replyQueue.Name
 }
 
 // withReplyAddress needs no transaction.

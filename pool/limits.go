@@ -8,7 +8,8 @@ type Limits struct {
 	Pools int
 	// Channels caps the channels of one pool. Default 1,024.
 	Channels int
-	// Waiters caps the callers that queue for a pool's channels or its dial. Default 16,384.
+	// Waiters caps the callers that queue for a pool's channels or its dial, and
+	// those that wait for its replies. Default 16,384.
 	Waiters int
 	// IdleTime is how long an unused channel or pool is kept. Default 5 minutes.
 	IdleTime time.Duration

@@ -26,6 +26,7 @@ type Pool struct {
 	limits     *Limits
 	counters   *counters
 	opened     time.Time
+	inbox      Inbox
 
 	retired atomic.Bool
 	callers atomic.Int64 // those that hold a lease or wait for one
@@ -37,9 +38,10 @@ type Pool struct {
 	lastUsed time.Time
 }
 
-func newPool(connection Connection, limits *Limits, counters *counters) *Pool {
+func newPool(connection Connection, limits *Limits, counters *counters, closing <-chan struct{}) *Pool {
 	now := time.Now()
 	p := &Pool{connection: connection, limits: limits, counters: counters, opened: now, lastUsed: now}
+	p.inbox.closing, p.inbox.limit = closing, limits.Waiters
 	// NewPool fails only on a size below one, which Limits.withDefaults rules out.
 	p.channels, _ = puddle.NewPool(&puddle.Config[Channel]{
 		Constructor: p.openChannel,
@@ -123,9 +125,12 @@ func (p *Pool) closeIdleChannels() {
 	}
 }
 
-// close waits for the leases that are out.
+func (p *Pool) busy() bool { return p.callers.Load() > 0 || p.inbox.waiting() > 0 }
+
+// close waits for the leases that are out, and then for the calls that they began.
 func (p *Pool) close() {
 	p.channels.Close()
+	p.inbox.open.Wait()
 	p.connection.Close()
 	p.counters.connectionsClosed.Add(1)
 }

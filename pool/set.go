@@ -143,7 +143,7 @@ func (s *Set) connect(k key, login Login, d *dial) {
 		s.background.Go(connection.Close)
 		return
 	}
-	d.pool = newPool(connection, &s.limits, s.countersOf(k.account))
+	d.pool = newPool(connection, &s.limits, s.countersOf(k.account), s.ctx.Done())
 	s.pools[k] = d.pool
 }
 
@@ -158,7 +158,7 @@ func (s *Set) makeRoom() error {
 	var oldest *Pool
 	var oldestKey key
 	for k, pool := range s.pools {
-		if pool.callers.Load() == 0 && (oldest == nil || pool.lastUsed.Before(oldest.lastUsed)) {
+		if !pool.busy() && (oldest == nil || pool.lastUsed.Before(oldest.lastUsed)) {
 			oldest, oldestKey = pool, k
 		}
 	}
@@ -169,7 +169,7 @@ func (s *Set) makeRoom() error {
 	return nil
 }
 
-// retire takes a pool out of service. The leases that are out run to their end.
+// retire takes a pool out of service. The leases and calls that are out run to their end.
 func (s *Set) retire(k key, pool *Pool) {
 	delete(s.pools, k)
 	pool.retired.Store(true)
@@ -194,7 +194,7 @@ func (s *Set) sweep(now time.Time, interval time.Duration) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for k, pool := range s.pools {
-		if leases := pool.channels.Stat().AcquireCount(); leases != pool.leases || pool.callers.Load() > 0 {
+		if leases := pool.channels.Stat().AcquireCount(); leases != pool.leases || pool.busy() {
 			pool.leases, pool.lastUsed = leases, now
 		}
 		// The age is a promise, so a pool goes at the last sweep before it.
@@ -223,7 +223,8 @@ func (s *Set) Ready() error {
 	return s.backend.Ready()
 }
 
-// Close refuses new leases, waits for those that are out, and closes every connection.
+// Close refuses new leases, waits for those that are out, ends the waits for
+// replies, and closes every connection.
 func (s *Set) Close() {
 	s.mutex.Lock()
 	s.cancel()

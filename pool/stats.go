@@ -10,7 +10,7 @@ type Stats struct {
 	VHost, User string
 	Connected   bool
 	Publishes   uint64 // confirmed messages
-	Pending     int64  // callers that hold a channel or wait for one
+	Pending     int64  // callers that hold a channel, or wait for one or for a reply
 
 	ConnectionsOpened, ConnectionsClosed uint64
 	ChannelsOpened, ChannelsClosed       uint64
@@ -58,7 +58,7 @@ func (s *Set) Stats() []Stats {
 	for k, pool := range s.pools {
 		stats := &all[index[k.account]]
 		stats.Connected = stats.Connected || pool.Usable()
-		stats.Pending += pool.callers.Load()
+		stats.Pending += pool.callers.Load() + int64(pool.inbox.waiting())
 	}
 	return all
 }

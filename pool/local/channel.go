@@ -19,10 +19,11 @@ var (
 )
 
 type channel struct {
-	broker  *broker.Broker
-	channel *broker.Channel
-	outbox  bool
-	waiter  waiter
+	broker     *broker.Broker
+	connection *connection
+	channel    *broker.Channel
+	outbox     bool
+	waiter     waiter
 
 	declaring sync.WaitGroup
 	abandoned bool // to a declaration that outlasted its deadline

@@ -1,11 +1,12 @@
 // Package local leads a pool's channels to the bundled broker, in this process.
-// It uses no socket and no framing, and copies no message.
+// It uses no socket and no framing, and copies only a message that asks for a reply.
 package local
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"postern/broker"
@@ -48,11 +49,12 @@ func (b backend) Dial(_ context.Context, login pool.Login) (pool.Connection, err
 	if b.broker.Authenticate(login.User, login.Password, login.Local) != nil {
 		return nil, pool.ErrBadLogin
 	}
-	admitted, err := b.broker.Connect(broker.Client{User: login.User, VHost: login.VHost, Protocol: "HTTP"})
+	c := &connection{backend: b, login: login, mail: make(chan struct{}, 1)}
+	admitted, err := b.broker.Connect(broker.Client{User: login.User, VHost: login.VHost, Protocol: "HTTP", Notify: c.notify})
 	if err != nil {
 		return nil, translate(err)
 	}
-	c := &connection{backend: b, connection: admitted, login: login}
+	c.connection = admitted
 	c.accessVersion.Store(version)
 	return c, nil
 }
@@ -63,6 +65,10 @@ type connection struct {
 	login         pool.Login
 	accessVersion atomic.Uint64 // at which the login last held
 	channels      atomic.Uint32
+	mail          chan struct{} // the broker has events, or the connection has closed
+
+	replyMutex sync.Mutex // guards replyTo, and is held while its consumer starts or ends
+	replyTo    string
 }
 
 // Usable checks the password again after any change of a user. The broker checks
@@ -79,18 +85,25 @@ func (c *connection) Usable() bool {
 }
 
 func (c *connection) OpenChannel(context.Context) (pool.Channel, error) {
-	// The id only labels the channel, so it may wrap.
-	opened, err := c.connection.OpenChannel(uint16(c.channels.Add(1)))
+	opened, err := c.openChannel()
 	if err == nil {
 		err = opened.EnableConfirms()
 	}
 	if err != nil {
 		return nil, translate(err)
 	}
-	return &channel{broker: c.backend.broker, channel: opened, outbox: c.backend.destination == pool.Outbox}, nil
+	return &channel{broker: c.backend.broker, connection: c, channel: opened, outbox: c.backend.destination == pool.Outbox}, nil
 }
 
-func (c *connection) Close() { c.connection.Close() }
+func (c *connection) openChannel() (*broker.Channel, error) {
+	// The id only labels the channel, so it may wrap.
+	return c.connection.OpenChannel(uint16(c.channels.Add(1)))
+}
+
+func (c *connection) Close() {
+	c.connection.Close()
+	c.notify()
+}
 
 // translate names the refusal of something that was not carried out.
 func translate(err error) error {
