@@ -21,6 +21,8 @@ func (s *Server) servePublish(w http.ResponseWriter, r *http.Request) {
 		status = writeFailures(w, &receipt, problem)
 	case problem != nil:
 		status = writeProblem(w, problem)
+	case receipt.Call != nil:
+		status = s.writeReply(w, r, &receipt)
 	default:
 		status = writeReceipt(w, &receipt)
 	}
@@ -76,7 +78,7 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) (gateway.Receip
 		if session, problem = peer.logIn(s.gateway, claim); problem != nil {
 			return gateway.Receipt{}, problem
 		}
-		s.extendDeadlines(w) // the time that the broker took is no stall
+		s.extendDeadlines(w, 0) // the time that the broker took is no stall
 	}
 	noteLogin(w, session)
 	var content io.Reader = r.Body
@@ -112,16 +114,17 @@ type upload struct {
 func (u *upload) Read(buffer []byte) (int, error) {
 	if u.progress >= uploadStep {
 		u.progress = 0
-		u.server.extendDeadlines(u.response)
+		u.server.extendDeadlines(u.response, 0)
 	}
 	n, err := u.content.Read(buffer)
 	u.progress += n
 	return n, err
 }
 
-func (s *Server) extendDeadlines(w http.ResponseWriter) {
-	controller, now := http.NewResponseController(w), time.Now()
+// extendDeadlines starts the connection's timeouts afresh, after a pause.
+func (s *Server) extendDeadlines(w http.ResponseWriter, pause time.Duration) {
+	controller, start := http.NewResponseController(w), time.Now().Add(pause)
 	// These fail only on a closed connection, which the next read or write reports.
-	_ = controller.SetReadDeadline(now.Add(s.http.ReadTimeout))
-	_ = controller.SetWriteDeadline(now.Add(s.http.WriteTimeout))
+	_ = controller.SetReadDeadline(start.Add(s.http.ReadTimeout))
+	_ = controller.SetWriteDeadline(start.Add(s.http.WriteTimeout))
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"postern/message"
 	"postern/pool"
@@ -26,6 +27,7 @@ type draft struct {
 	raw       bool
 	batch     batchFormat
 	delay     delay
+	reply     time.Duration
 
 	given       fieldSet
 	headerBytes int // a lower bound, to stop early on a flood of headers
@@ -67,7 +69,10 @@ func (d *draft) start(g *Gateway, request *Request, query []byte) *Problem {
 
 // check looks at the request's fields together. An object of a JSON batch can
 // still change them, so there the options are checked for each.
-func (d *draft) check() *Problem {
+func (d *draft) check(keyed bool) *Problem {
+	if problem := d.checkReply(keyed); problem != nil {
+		return problem
+	}
 	if d.batch != single && len(d.body) > d.options.MaxBatch {
 		return d.contentTooLarge()
 	}

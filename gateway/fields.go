@@ -44,7 +44,7 @@ var fields = [...]field{
 	{"declare", flag(func(d *draft) *bool { return &d.declare })},
 	{"raw", flag(func(d *draft) *bool { return &d.raw })},
 	{"delay", (*draft).setDelay},
-	{"reply", notSupported},
+	{"reply", (*draft).setReply},
 	{"batch", (*draft).setBatch},
 }
 
@@ -143,8 +143,4 @@ func flag(option func(*draft) *bool) func(*draft, string, string) *Problem {
 		}
 		return nil
 	}
-}
-
-func notSupported(_ *draft, name, _ string) *Problem {
-	return problemf(Unsupported, "this version of Postern does not support %s; leave it out", name)
 }
