@@ -130,6 +130,9 @@ func (b *Broker) Close() error {
 	for c := range b.connections {
 		c.evict(ErrShutdown)
 	}
+	for _, v := range b.vhosts {
+		v.annex.end()
+	}
 	b.end()
 	if wasClosed {
 		return nil

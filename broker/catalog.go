@@ -32,6 +32,7 @@ const (
 	queueRecord           = "queue"
 	bindingRecord         = "binding"
 	deliveryCountRecord   = "delivery-count"
+	annexRecord           = "annex"
 	formerTTLRecord       = "former-ttl"
 
 	queueLane = "queue"
@@ -123,6 +124,9 @@ func (b *Broker) restore() error {
 		if err := b.restoreAll(kind.name, kind.restore); err != nil {
 			return err
 		}
+	}
+	if err := b.restoreAnnexes(); err != nil {
+		return err
 	}
 	for _, lane := range b.store.Lanes() {
 		err := b.restoreLane(lane)

@@ -17,7 +17,7 @@ const (
 	headerBCC = "BCC"
 )
 
-// A stagedStep is a publish or, if it has no message, an ack.
+// A stagedStep is a publish or, if it has no message, an ack or a change of a value.
 type stagedStep struct {
 	parcel
 	options  *PublishOptions // mostly nil
@@ -25,7 +25,7 @@ type stagedStep struct {
 	multiple bool
 }
 
-func (s *stagedStep) isAck() bool { return s.message.Wire() == nil }
+func (s *stagedStep) isAck() bool { return s.message.Wire() == nil && s.options == nil }
 
 // A Receipt says what became of the messages of one Flush or Commit.
 type Receipt struct {
@@ -44,6 +44,9 @@ type Failure struct {
 	Rejected   bool  // a full queue refused it; others may have it
 	Refusal    error // why its idempotency key was refused
 }
+
+// MaxMessageSize returns the size of the largest body.
+func (b *Broker) MaxMessageSize() int { return b.config.MaxMessageSize }
 
 // CheckSize refuses a body that is too large, so that it need not be read.
 func (b *Broker) CheckSize(bodySize uint64) error {
@@ -222,6 +225,9 @@ func (ch *Channel) Flush() (receipt Receipt, err error) {
 			if i+1 < len(ch.staged) && !ch.staged[i+1].isAck() {
 				ch.broker.runQueues() // The ack may make room in a full queue.
 			}
+		case step.options != nil && step.options.value != nil:
+			ch.setValue(step, &receipt)
+			logged = true
 		case step.options != nil:
 			logged = ch.publishWith(&step.parcel, step.options, &receipt) || logged
 		case ch.transaction != nil:
@@ -244,9 +250,6 @@ func (ch *Channel) publish(p *parcel, receipt *Receipt) (logged bool) {
 		receipt.Failures = append(receipt.Failures, Failure{Index: receipt.Published, Message: p.message, Unroutable: unroutable, Rejected: result.rejected})
 	}
 	receipt.Published++
-	if result.oneByOne {
-		ch.broker.runQueues() // A batch must fare as its messages would one by one.
-	}
 	return result.logged
 }
 

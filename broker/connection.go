@@ -13,9 +13,14 @@ type Client struct {
 	User     string
 	VHost    string
 	Protocol string
+	// ClientID is what {client_id} stands for in a topic permission.
+	ClientID string
 	// Internal marks a part of Postern itself, such as a shovel. It has no user,
 	// and no permission or limit applies to it.
 	Internal bool
+	// Unlisted marks the connection of a single management request. Permissions
+	// apply to it, but it is in no list, count or limit.
+	Unlisted bool
 	// Notify is called when the connection has events to [Connection.Receive].
 	// It must not block or call the broker. It may be nil for a client that only
 	// publishes.
@@ -34,7 +39,7 @@ type Connection struct {
 	err         atomic.Pointer[Error] // set inside a transaction
 
 	// The rest is guarded by the transaction.
-	usage            *usage
+	usage            *usage // nil if it is unlisted
 	channels         map[*Channel]struct{}
 	exclusive        map[*queue]struct{}
 	mailbox          mailbox
@@ -59,6 +64,9 @@ func (b *Broker) Connect(client Client) (*Connection, error) {
 	if !access.Exists() && !client.Internal {
 		return nil, NotAllowed.Errorf("access to vhost '%s' refused for user '%s'", v.name, client.User)
 	}
+	if client.Unlisted {
+		return b.newConnection(v, client, access), nil
+	}
 	if limit, ok := reached(v.spec.Limits, "max-connections", v.connections); ok && !client.Internal {
 		return nil, NotAllowed.Errorf("access to vhost '%s' refused for user '%s': connection limit (%d) is reached",
 			v.name, client.User, limit).because(ErrLimit)
@@ -69,20 +77,23 @@ func (b *Broker) Connect(client Client) (*Connection, error) {
 		return nil, NotAllowed.Errorf("connection refused for user '%s': user connection limit (%d) is reached",
 			client.User, limit).because(ErrLimit)
 	}
-	c := &Connection{
-		broker: b, vhost: v, client: client, usage: used,
-		channels: map[*Channel]struct{}{}, exclusive: map[*queue]struct{}{},
-	}
+	c := b.newConnection(v, client, access)
 	b.churn.ConnectionsOpened++
 	c.serial, c.connectedAt = b.churn.ConnectionsOpened, b.now
-	c.access.Store(access)
-	c.mailbox.onEvents = client.Notify
-	b.connections[c], b.usage[client.User] = struct{}{}, used
+	c.usage, b.usage[client.User] = used, used
 	used.connections++
 	if !client.Internal {
 		v.connections++
 	}
 	return c, nil
+}
+
+func (b *Broker) newConnection(v *vhost, client Client, access *auth.Access) *Connection {
+	c := &Connection{broker: b, vhost: v, client: client, channels: map[*Channel]struct{}{}, exclusive: map[*queue]struct{}{}}
+	c.access.Store(access)
+	c.mailbox.onEvents = client.Notify
+	b.connections[c] = struct{}{}
+	return c
 }
 
 // Err returns nil while the connection is open, and then why it ended.
@@ -125,6 +136,9 @@ func (c *Connection) close(reason *Error) (wasOpen bool) {
 		q.delete()
 	}
 	delete(c.broker.connections, c)
+	if c.client.Unlisted {
+		return true
+	}
 	c.broker.churn.ConnectionsClosed++
 	if !c.client.Internal {
 		c.vhost.connections--
@@ -157,7 +171,7 @@ func (c *Connection) permit(action auth.Action, r resource) error {
 }
 
 func (c *Connection) permitTopic(action auth.Action, exchange resource, key string) error {
-	if c.client.Internal || c.currentAccess().AllowsTopic(action, exchange.name, key, auth.Variables{}) {
+	if c.client.Internal || c.currentAccess().AllowsTopic(action, exchange.name, key, auth.Variables{ClientID: c.client.ClientID}) {
 		return nil
 	}
 	return AccessRefused.Errorf("%v access to topic '%s' in %v refused for user '%s'", action, key, exchange, c.client.User)

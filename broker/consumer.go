@@ -133,6 +133,7 @@ func (ch *Channel) handOver(l *level, head *store.Entry, noAck bool, event Event
 	q, ref := l.queue, head.Ref
 	ch.lastTag++
 	event.Channel, event.Tag, event.Message = ch, ch.lastTag, head.Message
+	event.Sequence, event.Waited = uint32(ref.Seq), uint32(uint64(max(ch.broker.now-head.Time, 0))/1000)
 	if len(q.deliveryCounts) > 0 {
 		event.Message = q.withDeliveryCount(l, head)
 	}

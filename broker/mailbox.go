@@ -26,10 +26,14 @@ type Event struct {
 	Kind        EventKind
 	Redelivered bool
 	Remaining   uint32 // after a Got: the messages still ready
-	Channel     *Channel
-	Consumer    *Consumer
-	Tag         uint64
-	Message     message.Message
+	// Sequence is the low bits of the message's number in its queue. It stays the
+	// same when the message comes again, after a restart too.
+	Sequence uint32
+	Waited   uint32 // whole seconds that the message was in its queue
+	Channel  *Channel
+	Consumer *Consumer
+	Tag      uint64
+	Message  message.Message
 }
 
 const (

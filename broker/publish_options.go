@@ -20,6 +20,8 @@ type PublishOptions struct {
 	// Once makes a repeat succeed without publishing again. A claim is durable
 	// together with its message, and no consumer gets the message before that.
 	Once idempotency.Claim
+
+	value *Value // of Set or PublishOnce, which have no other option
 }
 
 // PublishWith is Publish with options. It is not for a transactional channel.

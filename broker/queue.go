@@ -34,6 +34,8 @@ type queue struct {
 	route  [1]destination // the route to this queue alone
 	quorum bool
 	hidden bool // clients cannot name it, except as a routing key
+	// yieldsTo, unless nil, gets a message alone that is routed to both.
+	yieldsTo *queue // guarded like the topology
 
 	rules    queueRules
 	policies AppliedPolicies
@@ -47,6 +49,7 @@ type queue struct {
 	lastUsed  int64
 
 	stirred     bool // it is in the broker's list
+	running     bool // a dead letter of its own must not run it again
 	headWatched bool // reminder covers the first message's expiry
 	fresh       bool // it was empty until this transaction
 	refilled    bool // messages came back to it, a classic queue, in this transaction

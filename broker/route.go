@@ -45,6 +45,9 @@ func (r *router) route(start *exchange, m message.Message, headers message.RawTa
 			r.reach(destination{exchange: x.vhost.exchanges[x.alternate.value]})
 		}
 	}
+	if len(r.found) > 1 && slices.ContainsFunc(r.found, func(d destination) bool { return d.queue != nil && d.queue.yieldsTo != nil }) {
+		r.dropYielding()
+	}
 	clear(r.keys) // They would keep the message in memory.
 	return r.found
 }

@@ -29,6 +29,7 @@ type VHostSpec struct {
 type vhost struct {
 	broker *Broker
 	name   string
+	annex  *Annex
 
 	// Changing exchanges, queues or bindings takes topology as well as the
 	// transaction. Either is enough for reading them.
@@ -107,7 +108,7 @@ func (b *Broker) addVHost(spec VHostSpec) {
 // newVHost changes nothing in the broker.
 func (b *Broker) newVHost(spec VHostSpec) *vhost {
 	v := &vhost{broker: b, name: spec.Name, spec: spec, exchanges: map[string]*exchange{}, queues: map[string]*queue{}}
-	v.schedule.vhost = v
+	v.schedule.vhost, v.annex = v, newAnnex(v)
 	for _, builtIn := range builtInExchanges {
 		builtIn.Durable = true
 		x, err := v.newExchange(builtIn)
@@ -136,6 +137,7 @@ func (b *Broker) DeleteVHost(name string) error {
 			x.delete()
 		}
 		v.schedule.drop()
+		v.annex.drop()
 		v.forgetPolicies()
 		v.forgetParameters()
 		b.forgetPermissions(func(_, vhost string) bool { return vhost == name })

@@ -35,6 +35,18 @@ func (t RawTable) Get(name string) (value any, ok bool) {
 	return nil, false
 }
 
+// Bytes returns the content of the first field with this name, undecoded and in
+// the table's memory, or nil. The table must be valid.
+func (t RawTable) Bytes(name string) []byte {
+	for r := (reader{rest: t}); len(r.rest) > 0; {
+		found := string(r.short()) == name
+		if _, content := r.tagged(); found {
+			return content
+		}
+	}
+	return nil
+}
+
 func validate(data []byte, named bool, depth int) error {
 	if depth > MaxDepth {
 		return errTooDeep

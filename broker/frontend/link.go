@@ -23,6 +23,13 @@ type Encoder interface {
 	AppendHeartbeat(dst []byte) []byte
 }
 
+// A Gatekeeper is an Encoder that keeps records of what it sends.
+type Gatekeeper interface {
+	// Gate is called before each write, which waits for the commit, if it is not
+	// nil. After an error, or if the commit fails, the link hangs up instead.
+	Gate() (*broker.Commit, error)
+}
+
 // A Link is one client's socket and its connection to the broker. The protocol
 // reads from the socket itself, and writes only through the link.
 type Link struct {
@@ -58,6 +65,7 @@ func (l *Link) Session() *broker.Connection { return l.session.Load() }
 // something at least that often.
 func (l *Link) Start(encoder Encoder, heartbeat time.Duration) {
 	l.encoder = encoder
+	l.gatekeeper, _ = encoder.(Gatekeeper)
 	go l.write(heartbeat)
 }
 

@@ -17,9 +17,10 @@ type Appender func(dst []byte) []byte
 
 // output is all that is on its way to one client.
 type output struct {
-	encoder   Encoder // nil before Start
-	hasEvents atomic.Bool
-	wake      chan struct{} // rouses the writer
+	encoder    Encoder    // nil before Start
+	gatekeeper Gatekeeper // the encoder, if it is one
+	hasEvents  atomic.Bool
+	wake       chan struct{} // rouses the writer
 
 	sending sync.Mutex // held across a write; taken before mu
 	spare   []byte     // guarded by sending

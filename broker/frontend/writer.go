@@ -2,6 +2,8 @@ package frontend
 
 import (
 	"time"
+
+	"postern/broker"
 )
 
 const (
@@ -71,8 +73,17 @@ func (l *Link) send() {
 	l.mu.Lock()
 	data := l.pending
 	l.pending = l.spare[:0]
+	var gate *broker.Commit
+	var err error
+	if l.gatekeeper != nil {
+		gate, err = l.gatekeeper.Gate()
+	}
 	l.mu.Unlock()
 	l.spare, l.sent = data, l.sent || len(data) > 0
+	if err != nil || gate.Wait() != nil {
+		l.HangUp()
+		return
+	}
 	for len(data) > 0 {
 		_ = l.Socket.SetWriteDeadline(time.Now().Add(writeTimeout))
 		n, err := l.Socket.Write(data[:min(len(data), writeChunk)])
