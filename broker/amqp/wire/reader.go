@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"postern/internal/stream"
 	"postern/message"
 )
 
@@ -18,13 +19,6 @@ var (
 	errFrameEnd = fmt.Errorf("%w: a frame does not end in 0xCE", message.ErrMalformed)
 )
 
-const (
-	idleBufferSize = 4 << 10
-	busyBufferSize = 256 << 10
-	// lightReadsToShrink keeps a pause between bursts from costing an allocation.
-	lightReadsToShrink = 8
-)
-
 // A Reader splits a stream into frames. Reading and parsing are separate, so a
 // caller can handle all that one read brought and then finish the batch:
 //
@@ -34,16 +28,14 @@ const (
 //
 // Its buffer follows the bytes that arrive, never the size a frame claims.
 type Reader struct {
-	source     io.Reader
-	buffer     []byte // what has been read; its capacity is the room
-	next       int    // where in buffer the next frame starts
-	maxFrame   uint64
-	lightReads int // reads in a row that an idle buffer could have held
+	source   io.Reader
+	buffer   stream.Buffer
+	maxFrame uint64
 }
 
 // NewReader returns a reader whose frame limit is MinFrameMax.
 func NewReader(source io.Reader) *Reader {
-	return &Reader{source: source, buffer: make([]byte, 0, idleBufferSize), maxFrame: MinFrameMax}
+	return &Reader{source: source, maxFrame: MinFrameMax}
 }
 
 // SetMaxFrame sets the limit to an agreed frame_max, which must be positive.
@@ -52,15 +44,15 @@ func (r *Reader) SetMaxFrame(n int) { r.maxFrame = uint64(n) }
 
 // ReadProtocolHeader reads until it can consume the client's first 8 bytes.
 func (r *Reader) ReadProtocolHeader() error {
-	for len(r.buffer)-r.next < len(ProtocolHeader) {
+	for len(r.buffer.Unparsed()) < len(ProtocolHeader) {
 		if err := r.Fill(); err != nil {
 			return err
 		}
 	}
-	if string(r.buffer[r.next:][:len(ProtocolHeader)]) != ProtocolHeader {
+	if string(r.buffer.Unparsed()[:len(ProtocolHeader)]) != ProtocolHeader {
 		return ErrProtocolHeader
 	}
-	r.next += len(ProtocolHeader)
+	r.buffer.Consume(len(ProtocolHeader))
 	return nil
 }
 
@@ -68,7 +60,7 @@ func (r *Reader) ReadProtocolHeader() error {
 // payload is valid until the next Fill. The frame's type is not checked. After
 // an error the stream cannot be parsed further.
 func (r *Reader) Next() (Frame, bool, error) {
-	b := r.buffer[r.next:]
+	b := r.buffer.Unparsed()
 	if len(b) < frameHeaderSize {
 		return Frame{}, false, nil
 	}
@@ -83,7 +75,7 @@ func (r *Reader) Next() (Frame, bool, error) {
 	if b[end] != frameEnd {
 		return Frame{}, false, errFrameEnd
 	}
-	r.next += int(end) + 1
+	r.buffer.Consume(int(end) + 1)
 	return Frame{b[0], binary.BigEndian.Uint16(b[1:]), b[frameHeaderSize:end:end]}, true, nil
 }
 
@@ -91,42 +83,5 @@ func (r *Reader) tooLarge(size uint64) error {
 	return fmt.Errorf("%w: %d bytes, and frame_max is %d", ErrFrameTooLarge, size+FrameOverhead, r.maxFrame)
 }
 
-// Fill reads from the source once. Call it when Next has no frame. An error
-// that comes together with bytes is left for the next read to repeat.
-func (r *Reader) Fill() error {
-	r.makeRoom()
-	held := len(r.buffer)
-	if held == cap(r.buffer) {
-		return io.ErrShortBuffer
-	}
-	n, err := r.source.Read(r.buffer[held:cap(r.buffer)])
-	if n == 0 {
-		return err
-	}
-	r.buffer = r.buffer[:held+n]
-	if r.lightReads++; len(r.buffer) >= idleBufferSize {
-		r.lightReads = 0
-	}
-	return nil
-}
-
-// makeRoom moves the unparsed bytes to the front of a buffer of the right size.
-func (r *Reader) makeRoom() {
-	size := cap(r.buffer)
-	switch {
-	case len(r.buffer) == size:
-		size = max(size, min(4*size, busyBufferSize))
-		if r.next == 0 && size == cap(r.buffer) { // One frame is larger still.
-			size = max(size, int(min(2*uint64(size), r.maxFrame+FrameOverhead)))
-		}
-	case r.lightReads >= lightReadsToShrink:
-		size = idleBufferSize
-	}
-	unparsed := r.buffer[r.next:]
-	if size != cap(r.buffer) {
-		r.buffer = append(make([]byte, 0, size), unparsed...)
-	} else if r.next > 0 {
-		r.buffer = append(r.buffer[:0], unparsed...)
-	}
-	r.next = 0
-}
+// Fill reads from the source once. Call it when Next has no frame.
+func (r *Reader) Fill() error { return r.buffer.Fill(r.source, int(r.maxFrame+FrameOverhead)) }

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"postern/internal/stream"
 	"postern/message"
 )
 
@@ -39,13 +40,13 @@ func nextFrame(r *Reader) (Frame, error) {
 	}
 }
 
-func encodeFrames(frames ...Frame) (stream []byte) {
+func encodeFrames(frames ...Frame) (input []byte) {
 	for _, frame := range frames {
 		var payload []byte
-		stream, payload = appendFrame(stream, frame.Type, frame.Channel, len(frame.Payload))
+		input, payload = appendFrame(input, frame.Type, frame.Channel, len(frame.Payload))
 		copy(payload, frame.Payload)
 	}
-	return stream
+	return input
 }
 
 func bodyFrame(size int) []byte { return encodeFrames(Frame{FrameBody, 1, make([]byte, size)}) }
@@ -55,18 +56,18 @@ type readerFunc func([]byte) (int, error)
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func TestFramesSurviveAnySplitting(t *testing.T) {
-	const maxFrame = 3 * busyBufferSize
+	const maxFrame = 3 * stream.BusySize
 	rapid.Check(t, func(t *rapid.T) {
 		var want []Frame
 		for i, size := range rapid.SliceOfN(rapid.IntRange(0, maxFrame), 1, 20).Draw(t, "sizes") {
 			payload := bytes.Repeat([]byte{byte(i), frameEnd, 7}, size/3+1)[:size]
 			want = append(want, Frame{byte(i), uint16(size), payload})
 		}
-		stream, reads := bytes.NewReader(encodeFrames(want...)), 0
-		limits := append(rapid.SliceOfN(rapid.IntRange(1, maxFrame), 0, 12).Draw(t, "reads"), idleBufferSize)
+		input, reads := bytes.NewReader(encodeFrames(want...)), 0
+		limits := append(rapid.SliceOfN(rapid.IntRange(1, maxFrame), 0, 12).Draw(t, "reads"), stream.IdleSize)
 		got, err := readFrames(readerFunc(func(p []byte) (int, error) {
 			reads++
-			return stream.Read(p[:min(len(p), limits[reads%len(limits)])])
+			return input.Read(p[:min(len(p), limits[reads%len(limits)])])
 		}), maxFrame)
 		if !errors.Is(err, io.EOF) || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %d of %d frames, or other bytes, then %v", len(got), len(want), err)
@@ -76,7 +77,7 @@ func TestFramesSurviveAnySplitting(t *testing.T) {
 
 func TestReaderErrors(t *testing.T) {
 	for name, test := range map[string]struct {
-		stream []byte
+		input  []byte
 		frames int
 		err    error
 	}{
@@ -85,7 +86,7 @@ func TestReaderErrors(t *testing.T) {
 		"largest size":               {[]byte{3, 0, 1, 255, 255, 255, 255}, 0, ErrFrameTooLarge},
 		"wrong end after a good one": {append(AppendHeartbeat(nil), 8, 0, 0, 0, 0, 0, 0, 0), 1, message.ErrMalformed},
 	} {
-		frames, err := readFrames(iotest.DataErrReader(bytes.NewReader(test.stream)), MinFrameMax)
+		frames, err := readFrames(iotest.DataErrReader(bytes.NewReader(test.input)), MinFrameMax)
 		if len(frames) != test.frames || !errors.Is(err, test.err) {
 			t.Errorf("%s: got %d frames and %v", name, len(frames), err)
 		}
@@ -93,11 +94,11 @@ func TestReaderErrors(t *testing.T) {
 }
 
 func TestBufferFollowsTraffic(t *testing.T) {
-	var stream bytes.Buffer
-	r := NewReader(&stream)
+	var input bytes.Buffer
+	r := NewReader(&input)
 	r.SetMaxFrame(16 << 20)
 	send := func(data []byte) {
-		stream.Write(data)
+		input.Write(data)
 		for {
 			if _, err := nextFrame(r); err != nil {
 				return
@@ -105,39 +106,39 @@ func TestBufferFollowsTraffic(t *testing.T) {
 		}
 	}
 	expect := func(when string, size int) {
-		if cap(r.buffer) != size {
-			t.Errorf("%s: the buffer is %d bytes, want %d", when, cap(r.buffer), size)
+		if r.buffer.Size() != size {
+			t.Errorf("%s: the buffer is %d bytes, want %d", when, r.buffer.Size(), size)
 		}
 	}
 	send(bytes.Repeat(bodyFrame(100), 20_000))
-	expect("under load", busyBufferSize)
-	for range lightReadsToShrink {
+	expect("under load", stream.BusySize)
+	for range stream.LightReadsToShrink {
 		send(AppendHeartbeat(nil))
 	}
-	expect("after heartbeats", idleBufferSize)
+	expect("after heartbeats", stream.IdleSize)
 	send(bodyFrame(16 << 20)[:100])
-	expect("after the claim of a large frame", idleBufferSize)
+	expect("after the claim of a large frame", stream.IdleSize)
 }
 
 func TestProtocolHeader(t *testing.T) {
-	for stream, want := range map[string]error{
+	for input, want := range map[string]error{
 		ProtocolHeader:         nil,
 		"AMQP\x00\x01\x00\x00": ErrProtocolHeader,
 		"GET / HTTP/1.1\r\n":   ErrProtocolHeader,
 		"AMQP":                 io.EOF,
 	} {
-		if err := NewReader(iotest.OneByteReader(strings.NewReader(stream))).ReadProtocolHeader(); !errors.Is(err, want) {
-			t.Errorf("%q: got %v, want %v", stream, err, want)
+		if err := NewReader(iotest.OneByteReader(strings.NewReader(input))).ReadProtocolHeader(); !errors.Is(err, want) {
+			t.Errorf("%q: got %v, want %v", input, err, want)
 		}
 	}
 }
 
 func FuzzReader(f *testing.F) {
 	f.Add(AppendHeartbeat(bodyFrame(3)))
-	f.Fuzz(func(t *testing.T, stream []byte) {
-		frames, _ := readFrames(bytes.NewReader(stream), MinFrameMax)
-		trickled, _ := readFrames(iotest.OneByteReader(bytes.NewReader(stream)), MinFrameMax)
-		if !bytes.HasPrefix(stream, encodeFrames(frames...)) || !reflect.DeepEqual(frames, trickled) {
+	f.Fuzz(func(t *testing.T, input []byte) {
+		frames, _ := readFrames(bytes.NewReader(input), MinFrameMax)
+		trickled, _ := readFrames(iotest.OneByteReader(bytes.NewReader(input)), MinFrameMax)
+		if !bytes.HasPrefix(input, encodeFrames(frames...)) || !reflect.DeepEqual(frames, trickled) {
 			t.Fatalf("got %v at once and %v byte by byte", frames, trickled)
 		}
 	})
