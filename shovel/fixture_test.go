@@ -87,10 +87,10 @@ func (n *node) publish(exchange, key string, messages ...amqp.Publishing) {
 	}
 }
 
-// numbered returns persistent messages whose bodies count up from first.
-func numbered(first, count int) (messages []amqp.Publishing) {
+// numbered returns persistent messages whose bodies count up from 0.
+func numbered(count int) (messages []amqp.Publishing) {
 	for n := range count {
-		messages = append(messages, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: []byte(strconv.Itoa(first + n))})
+		messages = append(messages, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: []byte(strconv.Itoa(n))})
 	}
 	return messages
 }

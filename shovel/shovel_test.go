@@ -34,11 +34,11 @@ func eachPairOfEnds(t *testing.T, test func(t *testing.T, home, from, to *node, 
 func TestABacklogMovesInOrderAndQueuesAreDeclared(t *testing.T) {
 	eachPairOfEnds(t, func(t *testing.T, home, from, to *node, ends string) {
 		from.declare("from", amqp.Table{"x-queue-type": "quorum"})
-		from.publish("", "from", numbered(0, 2500)...)
+		from.publish("", "from", numbered(2500)...)
 		home.put(ends + `"src-queue": "from", "dest-queue": "to", "dest-queue-args": {"x-max-priority": 3}`)
 		home.await(moved(2500, 0))
 		to.declare("to", amqp.Table{"x-max-priority": 3})
-		to.expect("to", numbered(0, 2500))
+		to.expect("to", numbered(2500))
 
 		// Each end declares its queue again.
 		_, err := to.QueueDelete("to", false, false, false)
@@ -48,12 +48,12 @@ func TestABacklogMovesInOrderAndQueuesAreDeclared(t *testing.T) {
 		home.await(func(s shovel.Status) bool {
 			return s.State == shovel.Running && strings.Contains(s.LastError, "cancelled")
 		})
-		from.publish("", "from", numbered(0, 3)...)
+		from.publish("", "from", numbered(3)...)
 		home.await(moved(2503, 0))
-		to.expect("to", numbered(0, 3))
+		to.expect("to", numbered(3))
 
 		home.must(home.Shovels().Delete("/", "s"))
-		if from.publish("", "from", numbered(0, 1)...); from.declare("from", nil) != 1 || len(home.Shovels().Statuses()) != 0 {
+		if from.publish("", "from", numbered(1)...); from.declare("from", nil) != 1 || len(home.Shovels().Statuses()) != 0 {
 			t.Error("the deleted shovel went on, or had not acknowledged all")
 		}
 	})
@@ -66,7 +66,7 @@ func TestFromAnExchangeWithHeadersAndProperties(t *testing.T) {
 		home.put(ends + `"src-exchange": "amq.topic", "src-exchange-key": "a.*", "dest-exchange": "amq.direct",
 			"dest-add-forward-headers": true, "dest-add-timestamp-header": true, "dest-publish-properties": {"app_id": "new", "delivery_mode": 2}`)
 		home.await(in(shovel.Running))
-		from.publish("amq.topic", "a.nowhere", numbered(0, 1)...)
+		from.publish("amq.topic", "a.nowhere", numbered(1)...)
 		from.publish("amq.topic", "a.b", amqp.Publishing{AppId: "old", Type: "kept", Headers: amqp.Table{"n": int16(1), "x-shovelled": []any{"earlier"}}})
 		d := to.take("to", 1)[0]
 		hops := d.Headers["x-shovelled"].([]any)
@@ -86,7 +86,7 @@ func TestFromAnExchangeWithHeadersAndProperties(t *testing.T) {
 func TestDeleteAfter(t *testing.T) {
 	eachPairOfEnds(t, func(t *testing.T, home, from, to *node, ends string) {
 		from.declare("from", nil)
-		from.publish("", "from", numbered(0, 5)...)
+		from.publish("", "from", numbered(5)...)
 		for _, step := range []struct {
 			after string
 			left  int
@@ -97,14 +97,14 @@ func TestDeleteAfter(t *testing.T) {
 				t.Fatalf("%s left %d messages", step.after, left)
 			}
 		}
-		to.expect("to", numbered(0, 5))
+		to.expect("to", numbered(5))
 	})
 }
 
 func TestWhatIsWrongWithTheNamedDestinationIsWaitedOut(t *testing.T) {
 	eachPairOfEnds(t, func(t *testing.T, home, from, to *node, ends string) {
 		from.declare("from", nil)
-		from.publish("", "from", numbered(0, 6)...)
+		from.publish("", "from", numbered(6)...)
 		waitFor := func(part string) {
 			t.Helper()
 			home.await(func(s shovel.Status) bool { return s.State == shovel.Retrying && strings.Contains(s.LastError, part) })
@@ -115,7 +115,7 @@ func TestWhatIsWrongWithTheNamedDestinationIsWaitedOut(t *testing.T) {
 		waitFor("no queue 'to'")
 		to.declare("to", amqp.Table{"x-max-length": 3, "x-overflow": "reject-publish"})
 		waitFor("nacked")
-		to.expect("to", numbered(0, 6))
+		to.expect("to", numbered(6))
 		home.await(moved(6, 0))
 	})
 }
@@ -129,14 +129,14 @@ func TestBothRemoteEndsComeBack(t *testing.T) {
 	config := there.stop()
 	home.await(in(shovel.Retrying))
 	there = startNode(t, config)
-	there.publish("", "from", numbered(0, 10)...)
-	there.expect("to", numbered(0, 10))
+	there.publish("", "from", numbered(10)...)
+	there.expect("to", numbered(10))
 }
 
 func TestAnOutageOutlastsTheConsumerTimeout(t *testing.T) {
 	home := startNode(t, postern.Config{ConsumerTimeout: time.Millisecond})
 	home.declare("from", amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": 0})
-	home.publish("", "from", numbered(0, 1)...)
+	home.publish("", "from", numbered(1)...)
 	home.put(`"src-uri": "amqp://", "src-queue": "from", "dest-uri": "amqp://", "dest-queue": "to", "dest-predeclared": true`)
 	began := home.await(in(shovel.Retrying)).Since
 	home.await(func(s shovel.Status) bool { return s.LastErrorTime.Sub(began) > 50*time.Millisecond })
@@ -170,8 +170,8 @@ func TestShovelsSurviveARestartAndGoWithTheirVHost(t *testing.T) {
 	}
 	home.declare("from", nil)
 	home.declare("to", nil)
-	home.publish("", "from", numbered(0, 3)...)
-	home.expect("to", numbered(0, 3))
+	home.publish("", "from", numbered(3)...)
+	home.expect("to", numbered(3))
 	conn, err := amqp.Dial(home.AMQPURL + "other") // Shovels take none of its connections.
 	home.must(err)
 	conn.Close()
@@ -201,7 +201,7 @@ func TestADefinitionsFileIsCheckedWholeAndStartsItsShovels(t *testing.T) {
 	config.Definitions = write("dest-queue")
 	home := startNode(t, config)
 	home.await(in(shovel.Running))
-	home.publish("", "from", numbered(0, 1)...)
+	home.publish("", "from", numbered(1)...)
 	home.await(moved(1, 0))
 }
 
@@ -223,7 +223,7 @@ func TestPasswordsStaySecret(t *testing.T) {
 	home, there, gone := startNode(t, postern.Config{}), startNode(t, postern.Config{}), startNode(t, postern.Config{})
 	gone.stop()
 	home.declare("from", nil)
-	home.publish("", "from", numbered(0, 1)...)
+	home.publish("", "from", numbered(1)...)
 	var told []any
 	for _, uri := range []string{
 		strings.Replace(there.AMQPURL, "admin", "nobody", 1), there.AMQPURL + "absent", gone.AMQPURL,

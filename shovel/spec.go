@@ -102,7 +102,7 @@ func (s *spec) readers() map[string]reader {
 	}
 	for prefix, e := range map[string]*end{"src-": &s.source, "dest-": &s.sink} {
 		readers[prefix+"protocol"] = protocol
-		readers[prefix+"uri"] = e.location.read
+		readers[prefix+"uri"] = e.read
 		readers[prefix+"queue"] = name(&e.queue)
 		readers[prefix+"queue-args"] = arguments(&e.queueArguments)
 		readers[prefix+"predeclared"] = flag(&e.predeclared)

@@ -77,7 +77,7 @@ func TestAWebhookGetsTheMessageAndItsLogin(t *testing.T) {
 }
 
 func TestAWebhooksOutageParksNothing(t *testing.T) {
-	home := withMessages(t, numbered(0, 3)...)
+	home := withMessages(t, numbered(3)...)
 	h := startHook(t, func(w http.ResponseWriter, r *http.Request, _ string, before int) {
 		switch codes := []int{204, 503, 404, 401, 307, 302}; {
 		case r.URL.Path != "/":
@@ -97,7 +97,7 @@ func TestAWebhooksOutageParksNothing(t *testing.T) {
 }
 
 func TestWhatAWebhookKeepsRefusingIsParked(t *testing.T) {
-	home := withMessages(t, numbered(0, 6)...)
+	home := withMessages(t, numbered(6)...)
 	h := startHook(t, func(w http.ResponseWriter, _ *http.Request, body string, _ int) {
 		if code := map[string]int{"1": 422, "2": 422, "3": 500, "4": 500}[body]; code != 0 {
 			w.WriteHeader(code)
@@ -114,7 +114,7 @@ func TestWhatAWebhookKeepsRefusingIsParked(t *testing.T) {
 }
 
 func TestTheNextWebhookTakesOverAfterRetryAfter(t *testing.T) {
-	home := withMessages(t, numbered(0, 2)...)
+	home := withMessages(t, numbered(2)...)
 	busy := startHook(t, func(w http.ResponseWriter, _ *http.Request, _ string, _ int) {
 		w.Header().Set("Retry-After", "1")
 		w.WriteHeader(http.StatusTooManyRequests)
@@ -130,7 +130,7 @@ func TestTheNextWebhookTakesOverAfterRetryAfter(t *testing.T) {
 }
 
 func TestAStopDoesNotWaitLongForAnAnswerAndLosesNothing(t *testing.T) {
-	home := withMessages(t, numbered(0, 2)...)
+	home := withMessages(t, numbered(2)...)
 	asked := make(chan struct{})
 	h := startHook(t, func(_ http.ResponseWriter, r *http.Request, _ string, _ int) {
 		close(asked)
@@ -139,5 +139,5 @@ func TestAStopDoesNotWaitLongForAnAnswerAndLosesNothing(t *testing.T) {
 	home.put(toHook+`, "dest-timeout": 3600`, h.URL)
 	<-asked
 	home.must(home.Shovels().Delete("/", "s"))
-	home.expect("from", numbered(0, 2))
+	home.expect("from", numbered(2))
 }

@@ -3,6 +3,7 @@
 package outbox_test
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -149,11 +150,7 @@ func (m *mixture) post(t *testing.T, front *servertest.Server) {
 		m.good = append(m.good, accept(t, front, "/-/amq.topic/good", strconv.Itoa(n)))
 		if n%10 == 5 {
 			b := bad[n/10%len(bad)]
-			exchange := b[0]
-			if exchange == "" {
-				exchange = "-"
-			}
-			m.parked[accept(t, front, "/-/"+exchange+"/"+b[1], "bad "+strconv.Itoa(n))] = fmt.Sprint(b)
+			m.parked[accept(t, front, "/-/"+cmp.Or(b[0], "-")+"/"+b[1], "bad "+strconv.Itoa(n))] = fmt.Sprint(b)
 		}
 	}
 	accept(t, front, "/-/amq.topic/good.unbound?mandatory=false", "dropped, as its caller allowed")

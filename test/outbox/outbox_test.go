@@ -155,11 +155,11 @@ func TestAWrongPasswordIsAnOutageAndStaysSecret(t *testing.T) {
 	front, log := startFront(t, strings.Replace(cluster.AMQPURL, password, password+"-old", 1))
 	accept(t, front, "/-/-/q", "waits")
 	status := awaitOutage(t, front)
-	told := fmt.Sprint(status)
+	told := []any{status}
 	for _, line := range log.All() {
-		told += fmt.Sprint(line.Message, line.ContextMap())
+		told = append(told, line.Message, line.ContextMap())
 	}
-	if strings.Contains(told, password) || !strings.Contains(status.LastError, "login refused") || status.Parked != 0 {
+	if strings.Contains(fmt.Sprint(told...), password) || !strings.Contains(status.LastError, "login refused") || status.Parked != 0 {
 		t.Error(told)
 	}
 }
