@@ -19,7 +19,7 @@ func logAccess(logger *zap.Logger, next http.Handler) http.Handler {
 		started, response := uptime(), &loggedResponse{ResponseWriter: w, status: http.StatusOK}
 		next.ServeHTTP(response, r)
 		client := "unix"
-		if address := peerOf(r).address; address.IsValid() {
+		if address := peerOf(r).Address; address.IsValid() {
 			client = address.String()
 		}
 		logger.Info("request",

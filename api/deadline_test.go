@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"postern/internal/webserver"
 )
 
 func TestALazyDeadlineExpiresExactlyWhenARealOneWould(t *testing.T) {
@@ -44,11 +46,11 @@ func TestALazyDeadlineExpiresExactlyWhenARealOneWould(t *testing.T) {
 }
 
 func TestAKeptConnectionHasItsBoundsAgain(t *testing.T) {
-	for sent, bound := range map[string]time.Duration{"": idleTimeout, "POST /-/-/q HTTP/1.1\r\n": DefaultStallTimeout} {
+	for sent, bound := range map[string]time.Duration{"": webserver.IdleTimeout, "POST /-/-/q HTTP/1.1\r\n": DefaultStallTimeout} {
 		synctest.Test(t, func(t *testing.T) {
 			client := connect(t)
 			answers := bufio.NewReader(client)
-			for _, pause := range []time.Duration{0, idleTimeout - time.Second, 3 * time.Second} {
+			for _, pause := range []time.Duration{0, webserver.IdleTimeout - time.Second, 3 * time.Second} {
 				time.Sleep(pause)
 				fmt.Fprintf(client, requestHead+"x", 1)
 				response, err := http.ReadResponse(answers, nil)

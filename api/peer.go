@@ -5,20 +5,17 @@ import (
 	"crypto/subtle"
 	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"strings"
 	"sync/atomic"
 
 	"postern/gateway"
-	"postern/internal/listen"
+	"postern/internal/webserver"
 	"postern/pool"
 )
 
 // A peer is the other end of one connection.
 type peer struct {
-	address netip.Addr // zero on a Unix socket
-	nearby  bool       // on loopback or a Unix socket
+	webserver.Peer
 	// last spares the next request on the connection the decoding and hashing of
 	// the same login. It is atomic because HTTP/2 runs requests side by side.
 	last atomic.Pointer[acceptedClaim]
@@ -42,38 +39,13 @@ func withPeer(ctx context.Context, connection net.Conn) context.Context {
 	if lazy, ok := connection.(*lazyConn); ok {
 		connection = lazy.Conn
 	}
-	p := &peer{nearby: listen.IsLocal(connection)}
-	if address, ok := connection.RemoteAddr().(*net.TCPAddr); ok {
-		p.address = address.AddrPort().Addr().Unmap()
-	}
-	return context.WithValue(ctx, peerKey{}, p)
+	return context.WithValue(ctx, peerKey{}, &peer{Peer: webserver.PeerOf(connection)})
 }
 
 func peerOf(r *http.Request) *peer { return r.Context().Value(peerKey{}).(*peer) }
 
-// isLocalClient reports whether a request comes from this machine: not through a
-// proxy on it, and not from a page whose name was pointed at it.
 func (p *peer) isLocalClient(host string, headers *requestHeaders) bool {
-	if !p.nearby || headers.forwarded || (host != "" && !namesLoopback(host)) {
-		return false
-	}
-	if headers.origin == "" {
-		return true
-	}
-	origin, err := url.Parse(headers.origin)
-	return err == nil && namesLoopback(origin.Host)
-}
-
-// namesLoopback takes a host with or without a port.
-func namesLoopback(host string) bool {
-	if colon := strings.LastIndexByte(host, ':'); colon >= 0 && !strings.HasSuffix(host, "]") {
-		host = host[:colon]
-	}
-	if host == "127.0.0.1" || strings.EqualFold(strings.TrimSuffix(host, "."), "localhost") {
-		return true
-	}
-	address, err := netip.ParseAddr(strings.Trim(host, "[]"))
-	return err == nil && address.IsLoopback()
+	return p.IsLocalClient(host, headers.origin, headers.forwarded)
 }
 
 // recall returns the session of the connection's last login, if the claim is the
@@ -101,7 +73,7 @@ func (p *peer) logIn(g *gateway.Gateway, c claim) (*gateway.Session, *gateway.Pr
 	}
 	// The pool keeps the vhost, and must not keep the whole request line with it.
 	c.vhost = strings.Clone(c.vhost)
-	session, problem := g.Login(pool.Login{VHost: c.vhost, User: user, Password: password, Local: c.local}, p.address)
+	session, problem := g.Login(pool.Login{VHost: c.vhost, User: user, Password: password, Local: c.local}, p.Address)
 	if problem == nil {
 		p.last.Store(&acceptedClaim{c, session})
 	}

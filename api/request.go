@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"postern/gateway"
+	"postern/internal/webserver"
 )
 
 // A target is where a request's path says to publish.
@@ -96,10 +97,8 @@ func (h *requestHeaders) read(header http.Header) {
 			h.origin, h.fromBrowser = values[0], true
 		case "Sec-Fetch-Site":
 			h.fromBrowser = true
-		case "Forwarded", "Via", "X-Real-Ip", "X-Client-Ip", "True-Client-Ip", "Cf-Connecting-Ip":
-			h.forwarded = true
 		default:
-			h.forwarded = h.forwarded || strings.HasPrefix(name, "X-Forwarded")
+			h.forwarded = h.forwarded || webserver.IsForwardingHeader(name)
 		}
 	}
 }

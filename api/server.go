@@ -16,17 +16,11 @@ import (
 	"go.uber.org/zap"
 
 	"postern/gateway"
+	"postern/internal/webserver"
 )
 
 // DefaultStallTimeout is the default of [Options.StallTimeout].
-const DefaultStallTimeout = 10 * time.Second
-
-const (
-	// idleTimeout outlasts that of the usual proxies, so that they close first
-	// and never send a POST into a closing connection.
-	idleTimeout    = 2 * time.Minute
-	maxHeaderBytes = 128 << 10
-)
+const DefaultStallTimeout = webserver.DefaultStallTimeout
 
 // Options configure a [Server].
 type Options struct {
@@ -46,7 +40,7 @@ type Options struct {
 
 // A Server serves the gateway's routes on any number of listeners.
 type Server struct {
-	http         http.Server
+	http         *http.Server
 	gateway      *gateway.Gateway
 	openAPI      []byte
 	crossOrigin  http.CrossOriginProtection
@@ -69,25 +63,8 @@ func NewServer(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.http = http.Server{
-		Handler:     handler,
-		ConnContext: withPeer,
-		ErrorLog:    zap.NewStdLog(cmp.Or(options.Logger, zap.NewNop())),
-		// One deadline covers the headers and a small body. A longer upload moves it on.
-		ReadTimeout:    s.stallTimeout,
-		WriteTimeout:   2*s.stallTimeout + 2*s.gateway.Options().ConfirmTimeout,
-		IdleTimeout:    idleTimeout,
-		MaxHeaderBytes: maxHeaderBytes,
-		// Content that no handler has read yet is outside the gateway's budget, so
-		// the windows are what a connection can make us hold.
-		HTTP2: &http.HTTP2Config{
-			MaxConcurrentStreams:          128,
-			MaxReadFrameSize:              16 << 10,
-			MaxReceiveBufferPerStream:     256 << 10,
-			MaxReceiveBufferPerConnection: 1 << 20,
-			WriteByteTimeout:              s.stallTimeout,
-		},
-	}
+	s.http = webserver.New(handler, s.stallTimeout, 2*s.gateway.Options().ConfirmTimeout, options.Logger)
+	s.http.ConnContext = withPeer
 	return s, nil
 }
 

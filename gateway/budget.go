@@ -3,7 +3,11 @@ package gateway
 import (
 	"sync"
 	"sync/atomic"
+
+	"postern/internal/capped"
 )
+
+// maxUsers bounds each table that is keyed by user.
 
 // A budget caps the bytes of the requests in progress. No user may hold more
 // than is left free: one alone gets half, and there is always room for the next.
@@ -24,7 +28,7 @@ func (b *budget) shareOf(user string) *atomic.Int64 {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.shares[user] == nil {
-		remember(b.shares, user, new(atomic.Int64))
+		capped.Put(b.shares, maxUsers, user, new(atomic.Int64))
 	}
 	return b.shares[user]
 }
@@ -38,3 +42,6 @@ func (b *budget) giveBack(share *atomic.Int64, n int) {
 	share.Add(-int64(n))
 	b.used.Add(-int64(n))
 }
+
+// maxUsers caps each map that the gateway keeps by user.
+const maxUsers = 16384

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"postern/internal/throttle"
 	"postern/message"
 	"postern/pool"
 	"postern/pool/pooltest"
@@ -72,7 +73,7 @@ func TestThrottle(t *testing.T) {
 			return problem
 		}
 		wantKind(t, try("2001:db8::1", "ann", "right"), "")
-		for i := range failureBurst {
+		for i := range throttle.Burst {
 			wantKind(t, try(fmt.Sprint("2001:db8::", i), "ann", fmt.Sprint(i)), BadLogin)
 		}
 		dials := f.backend.Dials.Load()
@@ -86,7 +87,7 @@ func TestThrottle(t *testing.T) {
 		wantKind(t, try("2001:db8::1", "bob", "another"), BadLogin)
 		wantKind(t, try("2001:db8:1::1", "ann", "another"), BadLogin)
 
-		time.Sleep(failureInterval)
+		time.Sleep(throttle.Interval)
 		wantKind(t, try("2001:db8::1", "ann", "another"), BadLogin)
 		wantKind(t, try("2001:db8::1", "ann", "yet another"), Throttled)
 
@@ -94,21 +95,11 @@ func TestThrottle(t *testing.T) {
 		for range 1000 {
 			wantKind(t, try("192.0.2.1", "cy", "stale"), BadLogin)
 		}
-		if dials = f.backend.Dials.Load() - dials; dials > failureBurst {
+		if dials = f.backend.Dials.Load() - dials; dials > throttle.Burst {
 			t.Errorf("one stale password was checked %d times", dials)
 		}
 		wantKind(t, try("192.0.2.1", "cy", "right"), "")
 	})
-}
-
-func TestMemoryOfFailuresIsBounded(t *testing.T) {
-	throttle := newThrottle()
-	for i := range 2 * maxRemembered {
-		throttle.failed(attempt{source: source{user: fmt.Sprint(i)}})
-	}
-	if len(throttle.failures) != maxRemembered {
-		t.Fatalf("%d sources are remembered", len(throttle.failures))
-	}
 }
 
 func TestALoginIsCheckedAgainIfItsPoolWentDuringTheUpload(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"postern/internal/capped"
 )
 
 // A RateLimit bounds the messages of each user. The zero value is no limit.
@@ -45,7 +47,7 @@ func (a *allowances) of(user string) *rate.Limiter {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if a.buckets[user] == nil {
-		remember(a.buckets, user, rate.NewLimiter(rate.Limit(a.limit.PerSecond), a.limit.Burst))
+		capped.Put(a.buckets, maxUsers, user, rate.NewLimiter(rate.Limit(a.limit.PerSecond), a.limit.Burst))
 	}
 	return a.buckets[user]
 }
