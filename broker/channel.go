@@ -48,12 +48,16 @@ func (c *Connection) OpenChannel(id uint16) (*Channel, error) {
 	if err := c.Err(); err != nil {
 		return nil, err
 	}
+	ch := &Channel{id: id, connection: c, broker: b, vhost: c.vhost, sharedRoom: maxUnacked}
+	if c.client.Unlisted {
+		c.channels[ch] = struct{}{}
+		return ch, nil
+	}
 	user, _ := b.users.User(c.client.User)
 	if limit, ok := reached(user.Limits, "max-channels", c.usage.channels); ok {
 		return nil, NotAllowed.Errorf("number of channels opened for user '%s' has reached the maximum allowed user limit of (%d)",
 			user.Name, limit).because(ErrLimit)
 	}
-	ch := &Channel{id: id, connection: c, broker: b, vhost: c.vhost, sharedRoom: maxUnacked}
 	c.channels[ch] = struct{}{}
 	c.usage.channels++
 	c.vhost.channels++
@@ -91,6 +95,9 @@ func (ch *Channel) close(reason *Error) (wasOpen bool) {
 	ch.settleAll(requeue)
 	ch.timeout.cancel()
 	delete(ch.connection.channels, ch)
+	if ch.connection.client.Unlisted {
+		return true
+	}
 	ch.connection.usage.channels--
 	ch.vhost.channels--
 	ch.broker.churn.ChannelsClosed++

@@ -64,7 +64,7 @@ type ConsumerInfo struct {
 func (b *Broker) Connections(vhostName string) (infos []ConnectionInfo) {
 	b.begin()
 	for c := range b.connections {
-		if vhostName == AllVHosts || vhostName == c.vhost.name {
+		if !c.client.Unlisted && (vhostName == AllVHosts || vhostName == c.vhost.name) {
 			info := ConnectionInfo{Client: c.client, ConnectedAt: time.UnixMilli(c.connectedAt), Connection: c}
 			for ch := range c.channels {
 				info.Channels = append(info.Channels, ch.info())

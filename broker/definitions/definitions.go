@@ -1,4 +1,4 @@
-// Package definitions reads the definitions files that RabbitMQ 3 and 4 export,
+// Package definitions reads and writes the definitions files of RabbitMQ 3 and 4,
 // of a whole broker or of one vhost. It checks their form only: whether the
 // entries make sense, and applying them, is the broker's business.
 package definitions
@@ -35,6 +35,12 @@ func ReadFile(path string) (*broker.Definitions, error) {
 
 // Read reads definitions. Its errors, and the broker's, begin with the source.
 func Read(source string, from io.Reader) (*broker.Definitions, error) {
+	return ReadInto(broker.AllVHosts, source, from)
+}
+
+// ReadInto is like Read, but puts every entry in one vhost, whichever it names,
+// and leaves out users, permissions and all else that is not inside a vhost.
+func ReadInto(vhost, source string, from io.Reader) (*broker.Definitions, error) {
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
@@ -47,7 +53,7 @@ func Read(source string, from io.Reader) (*broker.Definitions, error) {
 		column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
 		return nil, fmt.Errorf("%s:%d:%d: %w", source, bytes.Count(before, []byte("\n"))+1, column, err)
 	}
-	r := reader{Definitions: &broker.Definitions{Source: source, GlobalParameters: map[string]json.RawMessage{}}}
+	r := reader{into: vhost, Definitions: &broker.Definitions{Source: source, GlobalParameters: map[string]json.RawMessage{}}}
 	if err := r.readFile(spellIntegers(data)); err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
@@ -71,6 +77,7 @@ func checkSyntax(data []byte) (offset int, err error) {
 
 type reader struct {
 	*broker.Definitions
+	into      string // the vhost of every entry, unless it is empty
 	onlyVHost string // of entries that name none; empty in a whole broker's file
 	algorithm string // of password hashes that name none
 }
@@ -110,7 +117,9 @@ func (r *reader) readFile(data []byte) error {
 	if f.VHosts == nil {
 		r.onlyVHost = cmp.Or(f.OriginalVHost, "/")
 	}
-	if f.OriginalVHost != "" {
+	if r.into != "" {
+		f.Users, f.VHosts, f.Permissions, f.TopicPermissions, f.GlobalParameters = nil, nil, nil, nil, nil
+	} else if f.OriginalVHost != "" {
 		r.VHosts = append(r.VHosts, f.spec(f.OriginalVHost))
 	}
 	found := f.OriginalVHost != ""
@@ -155,7 +164,7 @@ func nameOf(entry []byte) string {
 
 // place fills in the vhost of an entry that may leave it out.
 func (r *reader) place(vhost *string) error {
-	if *vhost = cmp.Or(*vhost, r.onlyVHost); *vhost == "" {
+	if *vhost = cmp.Or(r.into, *vhost, r.onlyVHost); *vhost == "" {
 		return errors.New(`"vhost" is missing; in a file with "vhosts", each entry must name its own`)
 	}
 	return nil

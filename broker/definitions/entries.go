@@ -97,9 +97,9 @@ type parameter struct {
 
 // components reads the value of each kind of parameter that Postern has.
 var components = map[string]func(*reader, parameter) error{
-	"operator_policy": (*reader).readOperatorPolicy,
-	"shovel":          (*reader).keepParameter,
-	"vhost-limits":    (*reader).readVHostLimits,
+	OperatorPolicyComponent: (*reader).readOperatorPolicy,
+	"shovel":                (*reader).keepParameter,
+	VHostLimitsComponent:    (*reader).readVHostLimits,
 }
 
 func (r *reader) readParameter(entry []byte) error {

@@ -62,6 +62,12 @@ func LoadCertificates(files TLS, logger *zap.Logger) (*Certificates, error) {
 	return c, nil
 }
 
+// Expiry returns when the server's certificate expires.
+func (c *Certificates) Expiry() time.Time {
+	c.reload()
+	return c.current.Load().Certificates[0].Leaf.NotAfter
+}
+
 func (c *Certificates) serverConfig(protocols []string) *tls.Config {
 	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 		c.reload()

@@ -1,0 +1,185 @@
+package management
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"postern/broker/definitions"
+	"postern/message"
+)
+
+const (
+	maxBodySize = 1 << 20
+
+	// Each request in progress counts as at least leastRequestMemory of its
+	// user's memoryPerUser.
+	leastRequestMemory = 1 << 20
+	memoryPerUser      = 256 << 20
+)
+
+var errBusy = &refusal{http.StatusTooManyRequests, "busy", "this user has too many requests in progress; let some finish first"}
+
+// requestMemory counts what each user's requests may take. The zero value is ready.
+type requestMemory struct {
+	mutex sync.Mutex
+	held  map[string]int // by user; guarded by mutex
+}
+
+// reserve lets a request that is alone have any amount, as its own limit binds it.
+func (r *request) reserve(size int) error {
+	m := &r.server.memory
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	held := m.held[r.caller.name]
+	if held > r.reserved && held+size > memoryPerUser {
+		return errBusy
+	}
+	if m.held == nil {
+		m.held = map[string]int{}
+	}
+	m.held[r.caller.name], r.reserved = held+size, r.reserved+size
+	return nil
+}
+
+func (r *request) release() {
+	m := &r.server.memory
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if r.reserved > 0 {
+		if m.held[r.caller.name] -= r.reserved; m.held[r.caller.name] == 0 {
+			delete(m.held, r.caller.name)
+		}
+	}
+}
+
+// read returns the content, which may be limit bytes long.
+func (r *request) read(limit int) ([]byte, error) {
+	tooLarge := &refusal{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("the content may be %d bytes at most", limit)}
+	if r.ContentLength > int64(limit) {
+		return nil, tooLarge
+	}
+	const step = 64 << 10
+	var content bytes.Buffer
+	for {
+		_, err := io.CopyN(&content, r.Body, step)
+		switch {
+		case content.Len() > limit:
+			return nil, tooLarge
+		case errors.Is(err, io.EOF):
+			return content.Bytes(), nil
+		case err != nil:
+			return nil, badRequest("the content was cut short or came too slowly; send it again")
+		}
+		if err := r.reserve(step); err != nil {
+			return nil, err
+		}
+		// This fails only on a connection that has no deadlines to move.
+		_ = http.NewResponseController(r.writer).SetReadDeadline(time.Now().Add(r.server.options.StallTimeout))
+	}
+}
+
+// decode reads a JSON object into a struct. No content is the same as {}.
+func (r *request) decode(into any) error { return r.decodeUpTo(maxBodySize, into) }
+
+func (r *request) decodeUpTo(limit int, into any) error {
+	content, err := r.read(limit)
+	if err != nil || len(content) == 0 {
+		return err
+	}
+	return unmarshal(content, into)
+}
+
+func unmarshal(content []byte, into any) error {
+	if !utf8.Valid(content) { // encoding/json would replace the bytes without a word
+		return badRequest("the content is not UTF-8; send a binary payload as base64")
+	}
+	err := json.Unmarshal(content, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if mismatch.Field == "" {
+			return badRequest("the content must be a JSON object")
+		}
+		return badRequest("%s must be %s", mismatch.Field, kindNames[mismatch.Type.Kind()])
+	}
+	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return badRequest("not_json: the fault is at byte %d", fault.Offset) // Its text may quote a password.
+	}
+	if err != nil {
+		return badRequest("%v", err)
+	}
+	return nil
+}
+
+var kindNames = map[reflect.Kind]string{
+	reflect.Bool: "true or false", reflect.Int64: "a whole number", reflect.String: "a string",
+	reflect.Slice: "a list", reflect.Map: "an object", reflect.Struct: "an object", reflect.Float64: "made of numbers that fit 64 bits",
+}
+
+// required refuses a body in which one of these members, by name, is nil.
+func required(members object) error {
+	for _, m := range members {
+		if reflect.ValueOf(m.value).IsNil() {
+			return badRequest("%q is missing; add it", m.name)
+		}
+	}
+	return nil
+}
+
+// A flag and a number may be in quotes, as rabbitmqadmin sends them so.
+type (
+	flag   bool
+	number int64
+)
+
+func (f *flag) UnmarshalJSON(data []byte) error {
+	switch strings.Trim(string(data), `"`) {
+	case "true":
+		*f = true
+	case "false", "null":
+	default:
+		return &json.UnmarshalTypeError{Type: reflect.TypeFor[flag]()}
+	}
+	return nil
+}
+
+func (n *number) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
+	const exactInFloat = 1 << 53
+	value, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64)
+	if err != nil || value != math.Trunc(value) || math.Abs(value) > exactInFloat {
+		return &json.UnmarshalTypeError{Type: reflect.TypeFor[number]()}
+	}
+	*n = number(value)
+	return nil
+}
+
+// A table is a field table that can go on the wire.
+type table struct{ message.Table }
+
+func (t *table) UnmarshalJSON(data []byte) (err error) {
+	if !bytes.HasPrefix(data, []byte("{")) && !isNothing(data) {
+		return &json.UnmarshalTypeError{Type: reflect.TypeFor[table]()}
+	}
+	if t.Table, err = definitions.ReadArguments(data); err == nil {
+		_, err = t.Append(nil)
+	}
+	return err
+}
+
+// isNothing is true of null, and of the [] that PHP writes for an empty object.
+func isNothing(data []byte) bool {
+	var list []json.RawMessage
+	return json.Unmarshal(data, &list) == nil && len(list) == 0
+}
