@@ -171,3 +171,33 @@ func TestTheOutboxKeepsMessagesForExchangesThatAreElsewhere(t *testing.T) {
 		}
 	})
 }
+
+func TestCallsAreBoundedAndHoldNoChannel(t *testing.T) {
+	run(t, func(t *testing.T, f fixture) {
+		pools := pool.NewSet(f.backend, pool.Limits{Channels: 1, Waiters: 2, IdleTime: time.Minute})
+		channels := must(pools.Open(pool.Login{VHost: "/", User: "ann", Password: "secret"}))
+		request := func() (*pool.Call, error) {
+			lease := must(channels.Lease(soon()))
+			defer lease.Release()
+			return lease.Request(soon(), to("", "jobs"))
+		}
+		first, second := must(request()), must(request())
+		_, err := request()
+		wantError(t, err, pool.ErrUnavailable)
+
+		_, err = first.Wait(t.Context(), 2*time.Minute)
+		wantError(t, err, pool.ErrNoReply)
+		first.Close()
+		must(request()).Close() // the pool was not idle meanwhile
+
+		go func() {
+			defer second.Close()
+			_, err = second.Wait(t.Context(), time.Hour)
+		}()
+		started := time.Now()
+		pools.Close()
+		if wantError(t, err, pool.ErrNoReply); time.Since(started) != 0 {
+			t.Errorf("closing took %v", time.Since(started))
+		}
+	})
+}

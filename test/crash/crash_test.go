@@ -34,17 +34,14 @@ const (
 )
 
 func TestConfirmedMessagesSurviveSIGKILL(t *testing.T) {
-	binary, dataDir := filepath.Join(t.TempDir(), "postern"), t.TempDir()
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "postern/cmd/postern").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	binary, dataDir := build(t), t.TempDir()
 	ledgers := make([]ledger, publishers)
 	server, checked := start(t, binary, dataDir), 0
 	for kill := 1; kill <= kills && !t.Failed(); kill++ {
 		server.publishUntilKilled(t, ledgers, 200+rand.Int64N(1500))
 		server = start(t, binary, dataDir)
 		if kill%killsPerDrain == 0 {
-			received := server.drain(t)
+			received := server.drain(t, body)
 			for publisher := range ledgers {
 				checked += len(ledgers[publisher].confirmed)
 				ledgers[publisher].settle(t, publisher, received[publisher])
@@ -52,6 +49,14 @@ func TestConfirmedMessagesSurviveSIGKILL(t *testing.T) {
 		}
 	}
 	t.Logf("%d confirmed messages over %d kills", checked, kills)
+}
+
+func build(t *testing.T) string {
+	binary := filepath.Join(t.TempDir(), "postern")
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "postern/cmd/postern").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return binary
 }
 
 // A ledger is what one publisher has been told since the last drain.
@@ -80,7 +85,7 @@ type server struct {
 }
 
 func start(t *testing.T, binary, dataDir string) *server {
-	command := exec.Command(binary, "serve", "--data-dir", dataDir, "--http", "127.0.0.1:0", "--amqp", "127.0.0.1:0", "--log-format", "json")
+	command := exec.Command(binary, "serve", "--management", "off", "--data-dir", dataDir, "--http", "127.0.0.1:0", "--amqp", "127.0.0.1:0", "--log-format", "json")
 	command.Env = []string{} // no POSTERN_ variable of the developer's
 	log, err := command.StderrPipe()
 	check(t, err)
@@ -143,7 +148,7 @@ func (s *server) publishUntilKilled(t *testing.T, ledgers []ledger, confirms int
 // drain empties the queue, and returns each publisher's numbers as they came.
 // The acknowledgements reach the disk with the next confirm, and so before the
 // next kill: a message that comes again after that is a fault.
-func (s *server) drain(t *testing.T) (received [publishers][]int) {
+func (s *server) drain(t *testing.T, body func(publisher, number int) string) (received [publishers][]int) {
 	conn, err := amqp.Dial("amqp://guest:guest@" + s.AMQP[0])
 	check(t, err)
 	channel, err := conn.Channel()
