@@ -17,6 +17,11 @@ type ConsumerSpec struct {
 	NoAck     bool   // a message is settled as it is sent
 	Exclusive bool
 	Arguments message.Table
+	// Prefetch, unless 0, takes the place of the channel's for this consumer.
+	Prefetch int
+	// SettlesAlone keeps a multiple ack or reject of one of its deliveries from
+	// covering those of the channel's other consumers.
+	SettlesAlone bool
 }
 
 // madeUpName returns a name that nobody else has, in RabbitMQ's form.
@@ -40,6 +45,7 @@ func (ch *Channel) Consume(spec ConsumerSpec) (tag string, err error) {
 			return false, err
 		}
 		c := &Consumer{tag: tag, channel: ch, queue: q, noAck: spec.NoAck, exclusive: spec.Exclusive, arguments: spec.Arguments}
+		c.prefetch, c.settlesAlone = spec.Prefetch, spec.SettlesAlone
 		priority, _ := spec.Arguments.Get("x-priority")
 		c.priority, _ = message.Integer(priority)
 		if ch.consumers == nil {

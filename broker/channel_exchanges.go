@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"strings"
 
 	"postern/broker/auth"
@@ -80,15 +81,31 @@ func (ch *Channel) Bind(spec BindingSpec) error {
 			return false, err
 		}
 		b, err := ch.vhost.newBinding(spec)
-		if err == nil {
-			err = ch.checkBindingOwner(b)
-		}
 		if err != nil {
 			return false, err
+		}
+		if locked := ch.checkBindingOwner(b); locked != nil {
+			return false, cmp.Or(b.check(), locked) // RabbitMQ looks at the arguments first.
 		}
 		return b.durable(), b.create()
 	})
 }
+
+// CheckBind refuses a binding whose source is missing or that is not permitted.
+// Its destination need not exist yet.
+func (ch *Channel) CheckBind(spec BindingSpec) error {
+	return ch.do(func() (bool, error) {
+		err := ch.permitBinding(&spec)
+		if err == nil && ch.vhost.exchanges[spec.Source] == nil {
+			err = ch.vhost.exchangeResource(spec.Source).notFound()
+		}
+		return false, err
+	})
+}
+
+// TopologyVersion changes whenever a queue, an exchange or a binding of the vhost
+// comes or goes. It may be called at any time.
+func (ch *Channel) TopologyVersion() uint64 { return ch.vhost.version.Load() }
 
 // Unbind removes a binding, if there is one.
 func (ch *Channel) Unbind(spec BindingSpec) error {

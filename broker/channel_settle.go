@@ -46,6 +46,7 @@ func (ch *Channel) Recover() error {
 func (ch *Channel) settle(tag uint64, multiple bool, v verdict) error {
 	l := &ch.unacked
 	from, to := l.first, len(l.deliveries)
+	var only *Consumer
 	if tag != 0 || !multiple {
 		i, ok := l.find(tag)
 		if !ok {
@@ -53,18 +54,20 @@ func (ch *Channel) settle(tag uint64, multiple bool, v verdict) error {
 		}
 		if to = i + 1; !multiple {
 			from = i
+		} else if c := l.deliveries[i].consumer; c != nil && c.settlesAlone {
+			only = c
 		}
 	}
 	if t := ch.transaction; t != nil {
-		l.remove(from, to, func(d *delivery) { t.deliveries, t.verdicts = append(t.deliveries, *d), append(t.verdicts, v) })
+		l.remove(from, to, only, func(d *delivery) { t.deliveries, t.verdicts = append(t.deliveries, *d), append(t.verdicts, v) })
 		return nil
 	}
-	l.remove(from, to, func(d *delivery) { ch.carryOut(d, v) })
+	l.remove(from, to, only, func(d *delivery) { ch.carryOut(d, v) })
 	return nil
 }
 
 func (ch *Channel) settleAll(v verdict) {
-	ch.unacked.remove(0, len(ch.unacked.deliveries), func(d *delivery) { ch.carryOut(d, v) })
+	ch.unacked.remove(0, len(ch.unacked.deliveries), nil, func(d *delivery) { ch.carryOut(d, v) })
 }
 
 func (ch *Channel) carryOut(d *delivery, v verdict) {

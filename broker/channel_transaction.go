@@ -60,6 +60,25 @@ func (ch *Channel) Commit() (receipt Receipt, err error) {
 	return receipt, err
 }
 
+// Atomically makes one transaction of what work stages and rejects, on a channel
+// that otherwise has none. It commits that unless there is an error.
+func (ch *Channel) Atomically(work func() error) (receipt Receipt, err error) {
+	if err := ch.EnableTransactions(); err != nil {
+		return receipt, err
+	}
+	err = work()
+	if _, flushErr := ch.Flush(); err == nil && flushErr == nil {
+		receipt, err = ch.Commit()
+	} else if err == nil {
+		err = flushErr
+	}
+	ch.broker.begin()
+	defer ch.broker.end()
+	ch.rollBack()
+	ch.transaction = nil
+	return receipt, err
+}
+
 // Rollback drops the transaction's publishes, and leaves its deliveries unsettled.
 func (ch *Channel) Rollback() error {
 	return ch.do(func() (bool, error) {

@@ -13,13 +13,15 @@ const maxUnacked = 1 << 18
 
 // A Consumer is a channel's subscription to a queue.
 type Consumer struct {
-	tag       string
-	channel   *Channel
-	queue     *queue
-	noAck     bool
-	exclusive bool
-	priority  int64
-	arguments message.Table
+	tag          string
+	channel      *Channel
+	queue        *queue
+	noAck        bool
+	exclusive    bool
+	priority     int64
+	arguments    message.Table
+	prefetch     int
+	settlesAlone bool
 
 	// The rest is guarded by the transaction.
 	unacked   int
@@ -31,6 +33,9 @@ type Consumer struct {
 
 // Tag returns the name by which the client knows the consumer.
 func (c *Consumer) Tag() string { return c.tag }
+
+// NoAck reports whether its messages are settled as they are sent.
+func (c *Consumer) NoAck() bool { return c.noAck }
 
 // resume gives the consumer a turn again, after those of its priority.
 func (c *Consumer) resume() {
@@ -82,7 +87,13 @@ func (q *queue) offer(l *level, head *store.Entry) (delivered bool) {
 	return delivered
 }
 
-func (c *Consumer) full() bool { return c.channel.prefetch > 0 && c.unacked >= c.channel.prefetch }
+func (c *Consumer) full() bool {
+	limit := c.prefetch
+	if limit == 0 {
+		limit = c.channel.prefetch
+	}
+	return limit > 0 && c.unacked >= limit
+}
 
 // elect chooses the single active consumer: the oldest of the highest priority.
 // A classic queue keeps the one it has. A quorum queue gives that one no more

@@ -43,10 +43,11 @@ func (l *ledger) find(tag uint64) (i int, ok bool) {
 	return i, ok && l.deliveries[i].level != nil
 }
 
-// remove passes each unsettled one of deliveries[from:to] to visit, and drops it.
-func (l *ledger) remove(from, to int, visit func(*delivery)) {
+// remove passes each unsettled one of deliveries[from:to] to visit, and drops
+// it. Unless only is nil, it passes over other consumers' deliveries.
+func (l *ledger) remove(from, to int, only *Consumer, visit func(*delivery)) {
 	for i := from; i < to; i++ {
-		if d := &l.deliveries[i]; d.level != nil {
+		if d := &l.deliveries[i]; d.level != nil && (only == nil || d.consumer == only) {
 			visit(d)
 			d.level, d.consumer = nil, nil
 			l.open--

@@ -72,7 +72,7 @@ func (c *connection) awaitCloseOK() {
 	for {
 		frame, err := c.nextFrame()
 		if _, unparsable := errors.AsType[*exception](err); unparsable {
-			_, _ = io.Copy(io.Discard, c.socket)
+			c.out.Linger()
 		}
 		if err != nil {
 			return
@@ -118,13 +118,8 @@ func (c *connection) nextRead() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	c.out.AwaitRoom()
 	c.admitted = false
-	var deadline time.Time
-	if c.heartbeat > 0 {
-		deadline = time.Now().Add(silentIntervals * c.heartbeat)
-	}
-	if err := c.socket.SetReadDeadline(deadline); err != nil {
+	if err := c.out.BeforeRead(silentIntervals * c.heartbeat); err != nil {
 		return err
 	}
 	return c.reader.Fill()

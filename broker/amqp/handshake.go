@@ -117,7 +117,7 @@ func (c *connection) logIn(details *broker.Details) (user string, err error) {
 	if startOK.Mechanism == "EXTERNAL" && hasCertificate {
 		user, err = certified, b.AuthenticateByName(certified, local)
 	} else if name, password, ok := credentials(startOK.Mechanism, []byte(startOK.Response)); ok {
-		user, err = name, b.Authenticate(name, password, local)
+		user, err = name, c.out.Authenticate(b, name, password)
 	} else {
 		err = auth.ErrBadLogin
 	}

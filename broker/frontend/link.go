@@ -1,7 +1,7 @@
 package frontend
 
 import (
-	"crypto/tls"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"postern/broker"
+	"postern/internal/listen"
 )
 
 // closeTimeout is how long a client has to take in why it is being closed.
@@ -35,23 +36,25 @@ type Gatekeeper interface {
 type Link struct {
 	Socket net.Conn
 
-	log     *zap.Logger
+	server  *Server
 	session atomic.Pointer[broker.Connection] // nil before Connect
 	hangUp  sync.Once
 	closed  chan struct{}
 	output
 }
 
-func newLink(socket net.Conn, log *zap.Logger) *Link {
-	return &Link{Socket: socket, log: log, closed: make(chan struct{}), output: output{wake: make(chan struct{}, 1)}}
+func newLink(socket net.Conn, server *Server) *Link {
+	return &Link{Socket: socket, server: server, closed: make(chan struct{}), output: output{wake: make(chan struct{}, 1)}}
 }
 
 // Log returns a logger that names the client.
-func (l *Link) Log() *zap.Logger { return l.log.With(zap.Stringer("client", l.Socket.RemoteAddr())) }
+func (l *Link) Log() *zap.Logger {
+	return l.server.log.With(zap.Stringer("client", l.Socket.RemoteAddr()))
+}
 
 // Connect admits the client to the broker. Events wait until Start.
 func (l *Link) Connect(b *broker.Broker, client broker.Client) (*broker.Connection, error) {
-	_, client.TLS = l.Socket.(*tls.Conn)
+	client.TLS = listen.IsTLS(l.Socket)
 	client.Notify, client.Peer, client.Local = l.notify, l.Socket.RemoteAddr(), l.Socket.LocalAddr()
 	session, err := b.Connect(client)
 	l.session.Store(session)
@@ -85,6 +88,26 @@ func (l *Link) AwaitBroker(b *broker.Broker, onBlocked func(reason string)) erro
 		}
 	}
 	return nil
+}
+
+// BeforeRead keeps a client that does not read from piling up answers, and has
+// the next read fail after this much silence, unless that is 0.
+func (l *Link) BeforeRead(silence time.Duration) error {
+	l.AwaitRoom()
+	var deadline time.Time
+	if silence > 0 {
+		deadline = time.Now().Add(silence)
+	}
+	return l.Socket.SetReadDeadline(deadline)
+}
+
+// Linger discards what the client still sends, until it or HangUpSoon closes the
+// socket. Closing with bytes unread would reset it, and lose the last answer.
+func (l *Link) Linger() {
+	if socket, ok := l.Socket.(interface{ CloseWrite() error }); ok {
+		_ = socket.CloseWrite()
+	}
+	_, _ = io.Copy(io.Discard, l.Socket)
 }
 
 // HangUp closes the socket, which ends the reader and the writer.

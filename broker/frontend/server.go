@@ -23,6 +23,7 @@ import (
 type Server struct {
 	serve   func(*Link)
 	log     *zap.Logger
+	logins  logins
 	running sync.WaitGroup // counts the links
 
 	mu        sync.Mutex // guards the rest
@@ -34,7 +35,7 @@ type Server struct {
 // NewServer returns a server that calls serve for each client, as its reader.
 // When that returns, the socket and the broker connection are closed.
 func NewServer(serve func(*Link), log *zap.Logger) *Server {
-	return &Server{serve: serve, log: log, links: map[*Link]struct{}{}}
+	return &Server{serve: serve, log: log, logins: newLogins(), links: map[*Link]struct{}{}}
 }
 
 // Serve accepts connections until the listener is closed, and then returns nil.
@@ -69,7 +70,7 @@ func (s *Server) ServeConn(socket net.Conn) {
 		_ = socket.Close()
 		return
 	}
-	l := newLink(socket, s.log)
+	l := newLink(socket, s)
 	s.links[l] = struct{}{}
 	s.running.Go(func() {
 		s.serve(l)

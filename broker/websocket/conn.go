@@ -1,0 +1,69 @@
+package websocket
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"unicode/utf8"
+
+	"github.com/coder/websocket"
+
+	"postern/internal/listen"
+)
+
+var errText = errors.New("a text message, where the protocol allows only binary ones")
+
+// A conn is the stream of a WebSocket's messages. Its addresses and deadlines
+// are those of the socket beneath. The library's own adapter takes only one type
+// of message, and STOMP clients send both.
+type conn struct {
+	net.Conn
+	ws      *websocket.Conn
+	text    bool
+	carrier listen.Carrier
+	message io.Reader // that is being read, or nil
+}
+
+// Carrier implements [listen.Carried].
+func (c *conn) Carrier() listen.Carrier { return c.carrier }
+
+func (c *conn) Read(p []byte) (n int, err error) {
+	for n == 0 && err == nil {
+		if c.message == nil {
+			var kind websocket.MessageType
+			if kind, c.message, err = c.ws.Reader(context.Background()); websocket.CloseStatus(err) >= 0 {
+				return 0, io.EOF
+			} else if err != nil {
+				return 0, err
+			} else if kind == websocket.MessageText && !c.text {
+				return 0, errText
+			}
+		}
+		if n, err = c.message.Read(p); err == io.EOF { //nolint:errorlint // Only the bare one is a message's end.
+			c.message, err = nil, nil
+		}
+	}
+	return n, err
+}
+
+func (c *conn) Write(p []byte) (int, error) {
+	kind := websocket.MessageBinary
+	if c.text && utf8.Valid(p) {
+		kind = websocket.MessageText
+	}
+	if err := c.ws.Write(context.Background(), kind, p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// CloseWrite tells the client that no more is coming, which ends the WebSocket.
+func (c *conn) CloseWrite() error { return c.Close() }
+
+// Close does not wait for the closing handshake, which the library limits to a
+// few seconds. Without that handshake a browser would report an error.
+func (c *conn) Close() error {
+	go c.ws.Close(websocket.StatusNormalClosure, "") //nolint:errcheck // The socket is closed either way.
+	return nil
+}
