@@ -46,13 +46,18 @@ func (b backend) Dial(ctx context.Context, login pool.Login) (pool.Connection, e
 		return nil, err
 	}
 	conn, err := b.dialer.DialAs(ctx, login.VHost, login.User, login.Password)
-	switch {
-	case errors.Is(err, errNoNode):
-		return nil, errNoNode // addresses are for the log, not for callers
-	case err != nil:
-		return nil, err
+	if err != nil {
+		return nil, withoutAddress(err)
 	}
 	return conn, nil
+}
+
+// withoutAddress makes a dial's error fit for callers. The log has the addresses.
+func withoutAddress(err error) error {
+	if errors.Is(err, errNoNode) {
+		return errNoNode
+	}
+	return err
 }
 
 // Ready probes the nodes if none has shown life of late.

@@ -1,12 +1,24 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"postern/message"
 	"postern/pool"
+)
+
+var (
+	errBadName   = fmt.Errorf("%w: a name must be UTF-8, of %d bytes at most", pool.ErrInvalid, message.MaxName)
+	errReserved  = fmt.Errorf("%w: names that begin with amq. are reserved", pool.ErrForbidden)
+	errQueueDown = fmt.Errorf("%w: the queue exists, but its node is down", pool.ErrUnavailable)
 )
 
 // A Channel is in confirm mode, and is a [pool.Channel].
@@ -28,6 +40,14 @@ type Channel struct {
 
 // OpenChannel implements [pool.Connection]. The channel is a [*Channel].
 func (c *Conn) OpenChannel(ctx context.Context) (pool.Channel, error) {
+	channel, err := c.openChannel(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return channel, nil
+}
+
+func (c *Conn) openChannel(ctx context.Context) (*Channel, error) {
 	channel := &Channel{conn: c}
 	if err := channel.open(ctx); err != nil {
 		return nil, err
@@ -56,6 +76,11 @@ func (c *Channel) Usable() bool { return !c.abandoned && !c.channel.IsClosed() }
 
 // Close says goodbye in the background.
 func (c *Channel) Close() {
+	c.forsake()
+	go c.channel.Close()
+}
+
+func (c *Channel) forsake() {
 	c.timer.Stop()
 	if c.abandoned {
 		go func() {
@@ -63,23 +88,32 @@ func (c *Channel) Close() {
 			}
 		}()
 	}
-	go c.channel.Close()
 }
 
-// Call runs commands on the library's channel, by the deadline. A refusal comes
-// back as the broker's [amqp.Error], and leaves the channel usable. The commands
-// must not publish, nor touch anything that the caller reads after another error.
-func (c *Channel) Call(deadline time.Time, commands func(*amqp.Channel) error) error {
+// Call runs commands about the named queue or exchange on one of the library's
+// channels, by the deadline. A refusal comes back as the broker's [amqp.Error],
+// and leaves this channel usable. The commands must not publish, nor touch
+// anything that the caller reads after another error.
+func (c *Channel) Call(deadline time.Time, name string, commands func(*amqp.Channel) error) (err error) {
+	if len(name) > message.MaxName || !utf8.ValidString(name) {
+		return errBadName
+	}
+	if c.conn.mayGarble(commandWording, name) {
+		failure := c.conn.aside(deadline, func(own *Channel) { err = own.Call(deadline, name, commands) })
+		return cmp.Or(failure, err)
+	}
 	if !c.Usable() || !c.conn.Usable() {
 		return c.conn.unavailable(errChannelGone)
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
 	channel := c.channel
-	err := c.conn.Await(ctx, func() error { return commands(channel) })
+	err = c.conn.Await(ctx, func() error { return commands(channel) })
 	switch {
 	case err == nil:
 		return nil
+	case c.conn.disposable && hasCode(err, amqp.InternalError):
+		return errGarbled
 	case channelRefusal(err) == nil:
 		c.abandoned = true
 		return c.conn.unavailable(err)
@@ -91,12 +125,9 @@ func (c *Channel) Call(deadline time.Time, commands func(*amqp.Channel) error) e
 // Declare implements [pool.Channel]. It looks first, so that a queue that exists
 // needs no permission to configure, and may be of any type.
 func (c *Channel) Declare(deadline time.Time, queue string) error {
-	if err := checkName("queue", queue); err != nil {
-		return err
-	}
 	err := c.find(deadline, queue)
-	if hasCode(err, amqp.NotFound) {
-		err = c.Call(deadline, func(channel *amqp.Channel) error {
+	if hasCode(err, amqp.NotFound) || errors.Is(err, errGarbled) {
+		err = c.Call(deadline, queue, func(channel *amqp.Channel) error {
 			_, err := channel.QueueDeclare(queue, true, false, false, false, nil)
 			return err
 		})
@@ -105,17 +136,17 @@ func (c *Channel) Declare(deadline time.Time, queue string) error {
 			return nil
 		}
 	}
-	if hasCode(err, amqp.NotFound) {
-		return errQueueDown
+	switch {
+	case !hasCode(err, amqp.NotFound):
+		return cmp.Or(channelRefusal(err), err)
+	case strings.HasPrefix(queue, "amq."): // the address of a reply
+		return errReserved
 	}
-	if refusal := channelRefusal(err); refusal != nil {
-		return refusal
-	}
-	return err
+	return errQueueDown
 }
 
 func (c *Channel) find(deadline time.Time, queue string) error {
-	err := c.Call(deadline, func(channel *amqp.Channel) error {
+	err := c.Call(deadline, queue, func(channel *amqp.Channel) error {
 		_, err := channel.QueueDeclarePassive(queue, true, false, false, false, nil)
 		return err
 	})

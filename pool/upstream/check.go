@@ -61,13 +61,6 @@ func isFinite(value any) bool {
 	return true
 }
 
-func checkName(kind, name string) error {
-	if len(name) > message.MaxName {
-		return fmt.Errorf("%w: the %s's name is longer than %d bytes", pool.ErrInvalid, kind, message.MaxName)
-	}
-	return nil
-}
-
 // isDoubtful reports whether RabbitMQ is likely to close the channel over a
 // message's content. Whether it does can depend on its settings, so it decides.
 func isDoubtful(p *amqp.Publishing, user string) bool {

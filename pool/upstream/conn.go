@@ -16,7 +16,6 @@ var (
 	errFrozen      = fmt.Errorf("%w; its node has stopped answering", pool.ErrRetired)
 	errSlowAnswer  = fmt.Errorf("%w: the broker did not answer in time", pool.ErrUnavailable)
 	errChannelGone = fmt.Errorf("%w: the channel has closed", pool.ErrUnavailable)
-	errQueueDown   = fmt.Errorf("%w: the queue exists, but its node is down", pool.ErrUnavailable)
 )
 
 // A Conn is a connection to one node. It is a [pool.Connection].
@@ -24,7 +23,8 @@ type Conn struct {
 	node       *node
 	connection *amqp.Connection
 	socket     *socket
-	user       string
+	login      login
+	disposable bool // nobody shares it
 
 	// publishing makes one step of finding room in the socket and taking it. It
 	// is never held across a wait.
@@ -35,8 +35,8 @@ type Conn struct {
 	done     chan struct{}
 }
 
-func newConn(n *node, connection *amqp.Connection, socket *socket, user string) (*Conn, error) {
-	c := &Conn{node: n, connection: connection, socket: socket, user: user, done: make(chan struct{})}
+func newConn(n *node, connection *amqp.Connection, socket *socket, l login) (*Conn, error) {
+	c := &Conn{node: n, connection: connection, socket: socket, login: l, done: make(chan struct{})}
 	c.released, c.release = context.WithCancel(n.dialer.ctx)
 	socket.keepVigil(&vigil{2 * connection.Config.Heartbeat, n.hear})
 	blockings := connection.NotifyBlocked(make(chan amqp.Blocking, 8))

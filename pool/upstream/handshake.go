@@ -37,7 +37,7 @@ func (n *node) logIn(ctx context.Context, l login) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newConn(n, connection, socket, l.user)
+	return newConn(n, connection, socket, l)
 }
 
 // probe waits for the node's greeting and hangs up. It needs no credentials.

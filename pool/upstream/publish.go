@@ -36,6 +36,11 @@ var (
 // batch is not sent.
 func (c *Channel) Publish(deadline time.Time, batch []pool.Publishing) {
 	var obstacle error
+	if c.conn.mayGarbleAny(batch) {
+		if obstacle = c.conn.aside(deadline, func(own *Channel) { own.Publish(deadline, batch) }); obstacle == nil {
+			return
+		}
+	}
 	for i := range batch {
 		p := &batch[i]
 		if p.Outcome = obstacle; obstacle == nil {
@@ -76,7 +81,7 @@ func (c *Channel) launch(deadline time.Time, p *pool.Publishing, inBatch bool) e
 
 func (c *Channel) mayBeRefused(m message.Message, publishing *amqp.Publishing) bool {
 	_, known := c.exchanges[m.Exchange()]
-	return !known || isDoubtful(publishing, c.conn.user)
+	return !known || isDoubtful(publishing, c.conn.login.user)
 }
 
 func (c *Channel) rememberExchange(name string) {

@@ -30,25 +30,29 @@ func TestEveryRequestsPasswordIsChecked(t *testing.T) {
 	c.send(t, request{login: "bob:wrong", path: "/missing/-/q"}).want(t, 401, "bad-login")
 }
 
-func TestChangesOfAccessTakeEffectAtOnce(t *testing.T) {
-	f := start(t)
+func TestChangesOfAccessTakeEffect(t *testing.T) {
+	f := startWith(t, quickRecheck())
 	f.addUser("ann", "old", "/")
 	c := f.connect(t)
 	c.send(t, as("ann:old")).want(t, 204, "")
 	c.send(t, as("ann:new")).want(t, 401, "")
 
 	check(f.PutUser(auth.NewUser("ann", "new")))
+	f.awaitRecheck(t)
 	c.send(t, as("ann:old")).want(t, 401, "")
 	c.send(t, as("ann:new")).want(t, 204, "")
 
 	check(f.PutPermission(auth.Permission{User: "ann", VHost: "/", Write: "^amq.default$"}))
+	f.awaitRecheck(t)
 	c.send(t, request{login: "ann:new", query: "declare=1", content: "x"}).want(t, 204, "")
 	c.send(t, request{login: "ann:new", path: "/-/-/other", query: "declare=1", content: "x"}).want(t, 403, "configure")
 
 	check(f.PutPermission(auth.Permission{User: "ann", VHost: "/"}))
+	f.awaitRecheck(t)
 	c.send(t, as("ann:new")).want(t, 403, "write")
 
 	check(f.DeleteUser("ann"))
+	f.awaitRecheck(t)
 	c.send(t, as("ann:new")).want(t, 401, "")
 }
 

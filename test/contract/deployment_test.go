@@ -24,8 +24,7 @@ type administrator interface {
 	PutPermission(auth.Permission) error
 }
 
-// deploy is what to replace to run the suite against another broker.
-func deploy(t *testing.T, config postern.Config) deployment {
+func deployBundled(t *testing.T, config postern.Config) deployment {
 	server := servertest.StartWith(t, config)
 	return deployment{server.HTTPAddresses()[0], server.AMQPURL, server.Broker()}
 }

@@ -50,7 +50,9 @@ type fixture struct {
 func start(t *testing.T) *fixture { return startWith(t, postern.Config{}) }
 
 func startWith(t *testing.T, config postern.Config) *fixture {
-	t.Parallel()
+	if !current.serial {
+		t.Parallel()
+	}
 	f := &fixture{deployment: deploy(t, config)}
 	connection := must(amqp.Dial(f.amqpURL))
 	t.Cleanup(func() { connection.Close() })
@@ -191,7 +193,9 @@ func (c caller) receive(t *testing.T, r request) answer {
 	if a.status >= 400 {
 		check(json.Unmarshal(a.body, &a.problem))
 		header := a.header.Get("Postern-Error")
-		if decoded, _ := url.PathUnescape(header); a.problem.Status != a.status || (header != a.problem.Detail && decoded != a.problem.Detail) {
+		decoded, _ := url.PathUnescape(header)
+		// JSON, like a conversion to runes, replaces bytes that are not UTF-8.
+		if a.problem.Status != a.status || (header != a.problem.Detail && string([]rune(decoded)) != a.problem.Detail) {
 			t.Fatalf("the problem %s disagrees with the status %d or the header %q", a.body, a.status, header)
 		}
 	}
