@@ -35,6 +35,12 @@ func (b *Broker) admitUser(user string, local bool) error {
 	return nil
 }
 
+// HasUser reports whether there is a user of this name.
+func (b *Broker) HasUser(name string) bool {
+	_, exists := b.users.User(name)
+	return exists
+}
+
 // AccessVersion changes whenever a user, a password or a permission does.
 func (b *Broker) AccessVersion() uint64 { return b.users.Version() }
 

@@ -1,0 +1,228 @@
+package mqtt
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+	"time"
+
+	"postern/broker"
+	"postern/broker/frontend"
+	"postern/broker/mqtt/wire"
+	"postern/message"
+)
+
+// An output encodes all that goes to one client. After the handshake, it is
+// guarded by the link's lock.
+type output struct {
+	link    *frontend.Link
+	channel *broker.Channel
+
+	// These are set during the handshake.
+	version    wire.Version
+	clientID   []byte
+	maxPacket  int
+	maxAliases int
+
+	matcher    matcher
+	aliases    map[string]uint32 // by topic
+	properties wire.Properties   // scratch space
+	closed     bool              // nothing more may be sent
+	flights
+}
+
+// A delivery is a message that the broker has handed over, or a PUBLISH of an
+// earlier connection.
+type delivery struct {
+	message     message.Message
+	tag         uint64        // 0 if the broker expects no ack
+	share       *subscription // if it came through a shared one
+	sequence    uint32
+	waited      uint32 // seconds
+	redelivered bool
+	since       time.Time // when it began to wait here, if it did
+	resend      uint16    // the id of that PUBLISH
+}
+
+func (o *output) configure(request *wire.Connect) {
+	const window, windowBefore5 = 1024, 128
+	receiveMaximum, _ := request.Properties.Number(wire.ReceiveMaximum)
+	maxPacket, _ := request.Properties.Number(wire.MaximumPacketSize)
+	aliases, _ := request.Properties.Number(wire.TopicAliasMaximum)
+	o.version, o.maxAliases = request.Version, int(min(aliases, maxAliases))
+	o.maxPacket = int(min(cmp.Or(maxPacket, wire.MaxRemaining), wire.MaxRemaining))
+	if o.window = int(min(cmp.Or(receiveMaximum, window), window)); o.version < wire.V5 {
+		o.window = windowBefore5
+	}
+}
+
+// AppendEvent implements [frontend.Encoder].
+func (o *output) AppendEvent(dst []byte, e *broker.Event) []byte {
+	var reason error
+	switch {
+	case o.closed:
+		return dst
+	case e.Kind == broker.Delivered:
+		return o.deliver(dst, e)
+	case e.Kind == broker.Cancelled:
+		o.link.Session().Evict(broker.ConnectionForced.Errorf("a queue of the MQTT session was deleted"))
+		return dst
+	case e.Kind == broker.ChannelClosed:
+		reason = e.Channel.Err()
+	default:
+		reason = o.link.Session().Err()
+	}
+	go func() { // No client answers this, so there is nothing to wait for.
+		o.link.HangUpSoon()
+		o.link.Drain()
+		o.link.HangUp()
+	}()
+	return o.appendGoodbye(dst, reason)
+}
+
+// AppendHeartbeat implements [frontend.Encoder]. In MQTT only clients send them.
+func (*output) AppendHeartbeat(dst []byte) []byte { return dst }
+
+func (o *output) appendPingresp(dst []byte) []byte {
+	if o.closed {
+		return dst
+	}
+	return wire.AppendEmpty(dst, wire.TypePingresp)
+}
+
+func (o *output) appendGoodbye(dst []byte, reason error) []byte {
+	if o.closed {
+		return dst
+	}
+	o.closed = true
+	refusal := refusalOf(reason)
+	return append(dst, o.explained(refusal.Text, func(properties wire.Properties) []byte {
+		return wire.AppendDisconnect(nil, o.version, refusal.Reason, properties)
+	})...)
+}
+
+func (o *output) deliver(dst []byte, e *broker.Event) []byte {
+	d := delivery{message: e.Message, tag: e.Tag, sequence: e.Sequence, waited: e.Waited, redelivered: e.Redelivered}
+	switch queue := e.Consumer.Tag(); queue {
+	case lossyQueue:
+		d.tag = 0
+	case reliableQueue:
+	default:
+		d.share = o.matcher.shared[queue]
+	}
+	if d.tag != 0 && o.channel.Err() != nil {
+		return dst // It is back in its queue.
+	}
+	if len(o.waiting) == 0 || d.tag == 0 {
+		if dst, done := o.send(dst, &d); done {
+			return dst
+		}
+	}
+	o.postpone(d)
+	return dst
+}
+
+// send appends a delivery or drops it, and reports false if it has to wait.
+func (o *output) send(dst []byte, d *delivery) (_ []byte, done bool) {
+	var p wire.Publish
+	if !o.compose(d, &p) || p.Size(o.version) > o.maxPacket {
+		o.settle(d.tag)
+		return dst, true
+	}
+	if p.QoS == 0 {
+		o.settle(d.tag)
+	} else if !o.launch(d, &p) {
+		return dst, false
+	}
+	if o.maxAliases > 0 {
+		o.abbreviate(&p)
+	}
+	return p.Append(dst, o.version), true
+}
+
+// compose fills in all but the packet id, and reports whether the client is to
+// have the message.
+func (o *output) compose(d *delivery, p *wire.Publish) bool {
+	var summary message.Summary
+	_ = d.message.Properties().Summarize(&summary) // The broker has checked them.
+	n := notesOf(d.message)
+	if summary.DeliveryMode == message.Persistent && d.tag != 0 {
+		if p.QoS = 1; n.exactlyOnce {
+			p.QoS = 2
+		}
+	}
+	p.Properties = o.properties[:0]
+	if !o.applySubscriptions(d, &n, p) {
+		return false
+	}
+	p.Topic, p.Payload = o.matcher.topic, d.message.Body()
+	if seconds, expires := lifetime(&summary, &n); expires {
+		waited := d.waited
+		if !d.since.IsZero() {
+			if waited += uint32(time.Since(d.since) / time.Second); waited > d.waited && waited >= seconds {
+				return false
+			}
+		}
+		p.Properties = p.Properties.WithNumber(wire.MessageExpiry, seconds-min(waited, seconds))
+	}
+	if len(n.properties) > 0 {
+		p.Properties = append(p.Properties, n.properties...)
+	} else if o.version == wire.V5 {
+		p.Properties = appendProperties(p.Properties, d.message)
+	}
+	o.properties = p.Properties
+	return true
+}
+
+// applySubscriptions lowers the QoS to the highest that was granted, sets the
+// flags and identifiers, and reports whether any subscription wants the message.
+func (o *output) applySubscriptions(d *delivery, n *notes, p *wire.Publish) (wanted bool) {
+	key := d.message.RoutingKey()
+	o.matcher.look(key)
+	var granted byte
+	grant := func(qos byte, retain bool, identifier uint32) {
+		if wanted, granted, p.Retain = true, max(granted, qos), p.Retain || retain; identifier != 0 {
+			p.Properties = p.Properties.WithNumber(wire.SubscriptionIdentifier, identifier)
+		}
+	}
+	own := len(n.publisher) > 0 && bytes.Equal(n.publisher, o.clientID)
+	apply := func(sub *subscription) {
+		if !hiddenFrom(sub.Key, key) && (!own || !sub.options.Has(wire.NoLocal)) {
+			grant(sub.options.QoS(), n.retain && sub.options.Has(wire.RetainAsPublished), sub.identifier)
+		}
+	}
+	switch {
+	case d.share != nil:
+		apply(d.share)
+	case n.replayed:
+		grant(n.qos, true, n.identifier)
+	case len(o.matcher.matches) == 0 && d.redelivered && p.QoS > 0 && !own && !strings.HasPrefix(key, "$"):
+		grant(1, false, 0) // What was begun before an UNSUBSCRIBE must be completed.
+	default:
+		for _, match := range o.matcher.matches {
+			apply(match.Destination)
+		}
+	}
+	p.QoS = min(p.QoS, granted)
+	return wanted
+}
+
+// abbreviate gives the first topics an alias each, and then uses that.
+func (o *output) abbreviate(p *wire.Publish) {
+	const aliasSize = 3 + 2 // with a byte more for each length that it adds to
+	alias, known := o.aliases[string(p.Topic)]
+	switch {
+	case p.Size(o.version)+aliasSize > o.maxPacket, !known && len(o.aliases) == o.maxAliases:
+		return
+	case known:
+		p.Topic = nil
+	default:
+		if o.aliases == nil {
+			o.aliases = map[string]uint32{}
+		}
+		alias = uint32(len(o.aliases) + 1)
+		o.aliases[string(p.Topic)] = alias
+	}
+	p.Properties = p.Properties.WithNumber(wire.TopicAlias, alias)
+	o.properties = p.Properties
+}
