@@ -210,6 +210,17 @@ paths:
           content:
             application/yaml: { schema: { type: object } }
         "405": { $ref: "#/components/responses/WrongMethod" }
+  /:
+    get:
+      operationId: getLivePage
+      summary: A live page of the gateway, for local clients only
+      description: Its files are under `/assets/`, where a POST or a PUT publishes as on any other path.
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html: {}
+        "403": { $ref: "#/components/responses/Forbidden" }
   /stats:
     get:
       operationId: getStats

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"postern/api/dashboard"
 	"postern/gateway"
 )
 
@@ -44,6 +45,13 @@ func writeReceipt(w http.ResponseWriter, receipt *gateway.Receipt) int {
 }
 
 func (s *Server) serveOtherMethod(w http.ResponseWriter, r *http.Request) {
+	// The live page's files have no routes, so a POST to the same path still publishes.
+	if (r.Method == http.MethodGet || r.Method == http.MethodHead) && dashboard.Gateway.Has(r.URL.Path) {
+		if admitLocal(w, r) {
+			dashboard.Gateway.ServeHTTP(w, r)
+		}
+		return
+	}
 	if _, problem := parseTarget(r.URL); problem != nil {
 		writeProblem(w, &gateway.Problem{Kind: noRoute, Detail: "nothing is at this path; " + pathAdvice + ", or see /openapi.yaml"})
 		return

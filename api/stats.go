@@ -84,11 +84,20 @@ var errLocalOnly = &gateway.Problem{
 	Detail: "this page names users and vhosts; ask for it on the server's own machine, as localhost and not through a proxy",
 }
 
+// admitLocal refuses all but local clients, and reports whether this is one.
+func admitLocal(w http.ResponseWriter, r *http.Request) bool {
+	var headers requestHeaders
+	headers.read(r.Header)
+	local := peerOf(r).isLocalClient(r.Host, &headers)
+	if !local {
+		writeProblem(w, errLocalOnly)
+	}
+	return local
+}
+
 // serveStats answers in the shape that monitors of statelessd expect.
 func (s *Server) serveStats(w http.ResponseWriter, r *http.Request) {
-	var headers requestHeaders
-	if headers.read(r.Header); !peerOf(r).isLocalClient(r.Host, &headers) {
-		writeProblem(w, errLocalOnly)
+	if !admitLocal(w, r) {
 		return
 	}
 	connections := object{}

@@ -8,13 +8,11 @@ declare namespace API {
   interface Depth { messages?: number; messages_ready?: number; messages_unacknowledged?: number }
 
   interface Overview extends Traffic {
-    product_name: string;
-    product_version: string;
+    product_version?: string;
     cluster_name: string;
-    exchange_types: { name: string }[];
     queue_totals: Depth;
     object_totals: Record<"connections" | "channels" | "consumers" | "exchanges" | "queues", number>;
-    listeners?: { protocol: string; ip_address: string; port: number }[];
+    listeners?: { protocol: string; ip_address?: string; port?: number; path?: string }[];
     postern?: { delayed?: number; outbox?: number; disk_alarm?: boolean; memory_alarm?: boolean; sync?: { count: number; seconds: number } };
   }
   interface ClusterNode { name: string; uptime?: number; mem_used?: number; mem_limit?: number; disk_free?: number; disk_free_limit?: number }

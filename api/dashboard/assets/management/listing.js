@@ -16,13 +16,14 @@ const pageSize = 50;
 /**
  * @template Row
  * @param {object} options
- * @param {string | (() => Promise<Row[]>)} options.source A path of the API, or a function that has all the rows.
+ * @param {string | (() => Promise<Row[]>)} options.source A path of the API, which pages, or a function that has all the rows.
  * @param {string} options.noun in the plural
- * @param {(row: Row) => string[]} options.key What tells a row from the others. The filter looks in it, where the server does not page.
+ * @param {(row: Row) => string[]} options.key What tells a row from the others. The filter looks in it, for a function's rows.
+ * @param {string} [options.filterLabel] For a filter that is not by name.
  * @param {(Column<Row> | false)[]} options.columns
  * @param {Content} [options.actions]
  */
-export function listing({ source, noun, key, columns, actions }) {
+export function listing({ source, noun, key, columns, actions, filterLabel = `Filter ${noun}` }) {
   const { query } = here();
   const state = { filter: query.filter ?? "", page: Math.max(1, Number.parseInt(query.page ?? "") || 1), sort: query.sort ?? "", reverse: query.reverse === "true" };
 
@@ -36,24 +37,25 @@ export function listing({ source, noun, key, columns, actions }) {
   /** @returns {Promise<API.Page<Row>>} */
   async function load() {
     const { filter, page, sort, reverse } = state;
+    if (typeof source !== "string") {
+      return pageOf((await source()).filter((row) => key(row).some((text) => text.toLowerCase().includes(filter.toLowerCase()))), page);
+    }
     try {
-      /** @type {API.Page<Row> | Row[]} */
-      const answer = typeof source === "string"
-        ? await get(source, { page, page_size: pageSize, name: filter || undefined, sort: sort || undefined, sort_reverse: reverse || undefined })
-        : await source();
-      return Array.isArray(answer) ? pageOf(answer.filter((row) => key(row).some((text) => text.toLowerCase().includes(filter.toLowerCase()))), page) : answer;
+      /** @type {API.Page<Row>} */
+      const answer = await get(source, { page, page_size: pageSize, name: filter || undefined, sort: sort || undefined, sort_reverse: reverse || undefined });
+      if (page === 1 || answer.items.length > 0) return answer;
     } catch (error) {
       if (page === 1 || !(error instanceof Refusal) || error.status !== 400) throw error;
-      state.page = 1; // The list has shrunk past this page.
-      return load();
     }
+    state.page = 1; // The list has shrunk past this page.
+    return load();
   }
 
   /** @param {Column<Row>} column */
   const choose = ({ sort = "", numeric = false }) => change({ sort, reverse: sort === state.sort ? !state.reverse : numeric });
 
   let typing = 0;
-  const filter = html("input", { ...verbatim, type: "search", value: state.filter, placeholder: `Filter ${noun}`, "aria-label": `Filter ${noun}` });
+  const filter = html("input", { ...verbatim, type: "search", value: state.filter, placeholder: filterLabel, "aria-label": filterLabel });
   filter.oninput = () => {
     clearTimeout(typing);
     typing = setTimeout(() => filter.isConnected && change({ filter: filter.value }), 200);

@@ -41,7 +41,7 @@ export const routes = [
   { group: "Clients", name: "connections", page: connections, detail: connection },
   { group: "Clients", name: "channels", page: channels, detail: channel },
   { group: "Clients", name: "consumers", page: consumers },
-  { group: "Settings", name: "policies", page: policies, tags: ["policymaker"] },
+  { group: "Settings", name: "policies", page: policies },
   { group: "Settings", name: "shovels", page: shovels, tags: ["policymaker", "monitoring"] },
   { group: "Settings", name: "limits", page: limits },
   { group: "Settings", name: "vhosts", page: vhosts, tags: ["administrator"] },

@@ -1,5 +1,5 @@
 import { button, code, heading, muted, pairs } from "../../parts/widgets.js";
-import { path, post, remove } from "../api.js";
+import { get, path, post, remove } from "../api.js";
 import { choiceField, lookupField, textField, vhostField } from "../fields.js";
 import { ask, dangerButton } from "../forms.js";
 import { exchangeLink, queueLink } from "../links.js";
@@ -22,7 +22,8 @@ const between = (vhost, source, type, destination) => path`bindings/${vhost}/e/$
 /** @param {string} source @param {Partial<API.Binding>} [shared] What they all have, if they are those of one object. */
 export const bindingList = (source, shared) =>
   listing({
-    source,
+    // The server filters by destination, which is no use if they all have the same.
+    ...(shared?.destination === undefined ? { source, filterLabel: "Filter by destination" } : { source: () => get(source) }),
     noun: "bindings",
     key: (/** @type {API.Binding} */ row) => [row.source, row.destination, row.routing_key, row.properties_key, row.destination_type, row.vhost],
     actions: shared && button("Add binding", () => addBinding(shared)),

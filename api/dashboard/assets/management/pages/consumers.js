@@ -16,6 +16,7 @@ const consumerList = (source) =>
   listing({
     source,
     noun: "consumers",
+    filterLabel: "Filter by tag",
     key: (row) => [row.consumer_tag, row.queue.name, row.channel_details.name ?? ""],
     columns: [
       {

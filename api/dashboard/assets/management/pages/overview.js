@@ -1,9 +1,9 @@
 import { growth, Timeline } from "../../parts/chart.js";
+import { html } from "../../parts/dom.js";
 import { bytes, count, duration, latency } from "../../parts/format.js";
 import { live } from "../../parts/live.js";
 import { table } from "../../parts/table.js";
 import { card, facts, grid, heading, muted, notice, tiles } from "../../parts/widgets.js";
-import { html } from "../../parts/dom.js";
 import { get } from "../api.js";
 import { exchangeLink, link, queueLink } from "../links.js";
 import { byName } from "../listing.js";
@@ -81,10 +81,10 @@ async function server() {
   const [node] = may("monitoring") ? await get("nodes") : [];
   return facts({
     Name: about.cluster_name,
-    Version: `${about.product_name} ${about.product_version}`,
+    Version: about.product_version,
     "Up for": node && duration(node.uptime),
     Memory: node && [bytes(node.mem_used), !!node.mem_limit && muted(` of ${bytes(node.mem_limit)}`)],
     "Free disk": node && [bytes(node.disk_free), !!node.disk_free_limit && muted(`, alarm at ${bytes(node.disk_free_limit)}`)],
-    Listeners: about.listeners?.length ? about.listeners.map((each) => html("div", {}, each.protocol, muted(` ${each.ip_address} port ${each.port}`))) : undefined,
+    Listeners: about.listeners?.length ? about.listeners.map((each) => html("div", {}, each.protocol, muted(` ${each.path ?? `${each.ip_address} port ${each.port}`}`))) : undefined,
   });
 }

@@ -1,6 +1,6 @@
 import { html } from "../../parts/dom.js";
 import { button, code, heading } from "../../parts/widgets.js";
-import { path, put, remove } from "../api.js";
+import { get, path, put, remove } from "../api.js";
 import { lookupField, textField, vhostField } from "../fields.js";
 import { ask, dangerButton } from "../forms.js";
 import { exchangeName, tabs } from "../links.js";
@@ -14,7 +14,7 @@ export const permissions = () => [
 
 const nameList = () =>
   listing({
-    source: underVHost("permissions"),
+    source: () => get(underVHost("permissions")),
     noun: "permissions",
     key: (/** @type {API.Permission} */ row) => [row.user, row.vhost],
     actions: button("Set permission", () => editNames(), "primary"),
@@ -36,7 +36,7 @@ const nameList = () =>
 
 const topicList = () =>
   listing({
-    source: underVHost("topic-permissions"),
+    source: () => get(underVHost("topic-permissions")),
     noun: "topic permissions",
     key: (/** @type {API.TopicPermission} */ row) => [row.user, row.vhost, row.exchange],
     actions: button("Set topic permission", () => editTopics(), "primary"),

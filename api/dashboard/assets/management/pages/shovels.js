@@ -27,19 +27,19 @@ const stateOf = ({ state, reason, last_error }) =>
   state && [badge(state, state === "running" ? "good" : state === "terminated" ? "bad" : "warning"), html("div", {}, html("small", {}, reason ?? last_error))];
 
 export const shovels = () => [
-  heading("Shovels", "Move messages to another queue, broker or webhook.", may("policymaker") && button("Add shovel", () => edit(), "primary")),
+  heading("Shovels", "Move messages to another queue, broker or webhook.", may("administrator") && button("Add shovel", () => edit(), "primary")),
   listing({
     source: load,
     noun: "shovels",
     key: /** @type {(shovel: Shovel) => string[]} */ (byName),
     columns: [
-      { title: "Name", cell: (row) => row.name || muted("(outbox)") },
+      { title: "Name", cell: (row) => row.name },
       vhostColumn((row) => row.vhost),
       may("policymaker") && { title: "From", minor: true, cell: ({ value }) => value && describeEnd(value, "src") },
       may("policymaker") && { title: "To", minor: true, cell: ({ value }) => value && describeEnd(value, "dest") },
       may("monitoring") && { title: "State", cell: stateOf },
       may("monitoring") && { title: "Moved", numeric: true, minor: true, cell: (row) => [count(row.forwarded), !!row.parked && muted(`, ${count(row.parked)} parked`)] },
-      {
+      may("administrator") && {
         title: "",
         cell: ({ vhost, name, value, state }) => value && [
           state && state !== "running" && dangerButton("Restart", `shovel "${name}"`, "Messages that it has in hand may be sent twice.",
@@ -52,6 +52,9 @@ export const shovels = () => [
   }),
 ];
 
+/** What the server shows in place of a password, a token or a query. Saving it would replace the secret. */
+const redaction = /[:/]xxxxx@|\?xxxxx(\s|#|$)/;
+
 /** @param {Table} old @param {"src" | "dest"} end @param {string} label @param {string} hint */
 function endFields(old, end, label, hint) {
   const uri = textField(`${label} URI`, [old[`${end}-uri`] ?? "amqp://"].flat().join(" "), { required: true, hint });
@@ -62,6 +65,7 @@ function endFields(old, end, label, hint) {
   return {
     fields: [uri, [kind, name]],
     value() {
+      if (redaction.test(uri.value())) throw new Error(`${label} URI: the server hides secrets as xxxxx. Type the real one in its place.`);
       const uris = uri.value().trim().split(/\s+/);
       return { [`${end}-uri`]: uris.length > 1 ? uris : uris[0], ...(kind.value() !== "neither" && { [`${end}-${kind.value()}`]: name.value() }) };
     },
