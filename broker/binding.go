@@ -111,6 +111,18 @@ func (b *binding) add() (added bool, err error) {
 	return true, nil
 }
 
+// check returns why add would fail, and changes nothing.
+func (b *binding) check() error {
+	trial, err := b.source.vhost.newExchange(b.source.ExchangeSpec)
+	if err == nil {
+		err = trial.router.Add(&b.Binding)
+	}
+	if err != nil {
+		return PreconditionFailed.Errorf("%v", err)
+	}
+	return nil
+}
+
 // create adds the binding, durably if both its ends are durable.
 func (b *binding) create() error {
 	added, err := b.add()

@@ -37,6 +37,9 @@ func (ch *Channel) Consume(spec ConsumerSpec) (tag string, err error) {
 		tag = madeUpName("amq.ctag-")
 	}
 	return tag, ch.do(func() (bool, error) {
+		if spec.Queue, err = ch.queueName(spec.Queue); err != nil {
+			return false, err
+		}
 		if ch.consumers[tag] != nil {
 			return false, NotAllowed.Errorf("attempt to reuse consumer tag '%s'", tag)
 		}
@@ -59,7 +62,7 @@ func (ch *Channel) Consume(spec ConsumerSpec) (tag string, err error) {
 }
 
 func (ch *Channel) queueToConsume(spec ConsumerSpec) (*queue, error) {
-	if cmp.Or(spec.Queue, ch.lastQueue) == DirectReplyTo {
+	if spec.Queue == DirectReplyTo {
 		return ch.openReplyQueue(spec)
 	}
 	q, err := ch.queue(spec.Queue, auth.Read)

@@ -44,6 +44,12 @@ func (q *queue) doom(l *level, ref store.Ref, reason string) {
 
 // buryDoomed returns how many messages it discarded.
 func (q *queue) buryDoomed(budget int) (buried int) {
+	// Waiting messages go first, since a dead letter may come straight back.
+	for len(q.doomed) > 0 && !q.refilled {
+		if l, head := q.head(); head == nil || l.expiry(head) <= q.vhost.broker.now || !q.offer(l, head) {
+			break
+		}
+	}
 	if len(q.doomed) > 1 && q.rules.maxPriority > 0 {
 		slices.SortStableFunc(q.doomed, func(a, b doomed) int { return cmp.Compare(b.level.priority, a.level.priority) })
 	}
@@ -89,23 +95,7 @@ func (q *queue) deadLetter(m message.Message, persistent bool, reason string) {
 	if slices.ContainsFunc(p.route, inCycle) {
 		p.route = slices.DeleteFunc(slices.Clone(p.route), inCycle)
 	}
-	if b.place(&p).oneByOne {
-		// The next dead letter may come before these queues run.
-		for _, to := range p.route {
-			if to.queue != nil && to.queue != q {
-				to.queue.offerNewcomer()
-			}
-		}
-	}
-}
-
-// offerNewcomer delivers a message that has just reached an empty queue.
-func (q *queue) offerNewcomer() {
-	if messages, _ := q.length(); messages == 1 && q.fresh {
-		if l, head := q.head(); head != nil && l.expiry(head) >= q.vhost.broker.now {
-			q.offer(l, head)
-		}
-	}
+	b.place(&p)
 }
 
 // recordDeath updates the headers, and returns x-death: the latest death first.

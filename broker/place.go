@@ -21,7 +21,6 @@ type placement struct {
 	routed   bool // a queue took it or refused it, or it waits to be routed
 	rejected bool // a full queue refused it
 	logged   bool // it is safe only after the next commit
-	oneByOne bool // the next message's fate depends on what a queue does with this one
 }
 
 // place puts a message in the queues on its route, logging its body once.
@@ -29,6 +28,7 @@ func (b *Broker) place(p *parcel) (result placement) {
 	const transient, persistent = 0, 1
 	lanes := &b.lanes
 	var refusedBy []*queue
+	var oneByOne bool
 	for _, to := range p.route {
 		q := to.queue
 		if q == nil {
@@ -41,7 +41,7 @@ func (b *Broker) place(p *parcel) (result placement) {
 		}
 		result.routed = true
 		if q.rules.limited || q.rules.maxPriority > 0 {
-			if result.oneByOne = true; q.refuses(p) {
+			if oneByOne = true; q.refuses(p) {
 				refusedBy = append(refusedBy, q)
 				continue
 			}
@@ -56,6 +56,12 @@ func (b *Broker) place(p *parcel) (result placement) {
 		if len(lanes[mode]) > 0 {
 			result.logged = b.enqueue(p, b.now, mode == persistent, lanes[mode]...) || result.logged
 			lanes[mode] = lanes[mode][:0]
+		}
+	}
+	// With limits or priorities, a batch must fare as its messages would one by one.
+	for i := 0; oneByOne && i < len(p.route); i++ {
+		if q := p.route[i].queue; q != nil {
+			q.run()
 		}
 	}
 	for _, q := range refusedBy {

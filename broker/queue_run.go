@@ -57,13 +57,13 @@ func (q *queue) head() (*level, *store.Entry) {
 // run delivers what consumers have room for, and discards what has expired or
 // overflows.
 func (q *queue) run() {
-	if q.deleted {
+	if q.deleted || q.running {
 		return
 	}
+	q.running = true
+	defer func() { q.running, q.fresh, q.refilled = false, false, false }()
 	b := q.vhost.broker
 	budget := discardsPerRun - q.buryDoomed(discardsPerRun)
-	fresh, refilled := q.fresh, q.refilled
-	q.fresh, q.refilled = false, false
 	for len(q.ready) > 0 || !q.headWatched || q.overflows() {
 		l, head := q.head()
 		if head == nil {
@@ -74,9 +74,9 @@ func (q *queue) run() {
 		// length limit, counts. One that came back to a classic queue is not.
 		var reason string
 		switch {
-		case refilled && q.overflows():
+		case q.refilled && q.overflows():
 			reason = diedOfLength
-		case (expires > b.now || fresh && expires == b.now) && q.offer(l, head):
+		case (expires > b.now || q.fresh && expires == b.now) && q.offer(l, head):
 			continue
 		case q.overflows():
 			reason = diedOfLength

@@ -29,7 +29,7 @@ func (r *router) route(start *exchange, m message.Message, headers message.RawTa
 	r.keys = appendExtraKeys(append(r.keys[:0], m.RoutingKey()), headers, m.Annotations())
 	r.visit, r.found, r.keyOnly = append(r.visit[:0], start), r.found[:0], len(r.keys) == 1
 	clear(r.seen)
-	for i := 0; i < len(r.visit); i++ {
+	for i := 0; i < len(r.visit); i++ { //nolint:intrange // It grows.
 		x := r.visit[i]
 		if x.Kind == DelayedExchange {
 			if r.keyOnly = false; delayOf(headers) > 0 {

@@ -85,7 +85,7 @@ func (ch *channel) handleMethod(frame wire.Frame) error {
 		case ch.Err() != nil: // The broker, or the flush, has closed the channel.
 			ch.state = wantCloseOK
 			ch.handleClosing(id)
-			return nil
+			return nil //nolint:nilerr // The client has been told why.
 		}
 		if err := ch.call(method); err != nil {
 			return ch.fail(blame(method, err))

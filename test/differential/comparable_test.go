@@ -7,14 +7,16 @@ import (
 	"strings"
 
 	"postern/broker/amqp/wire"
+	"postern/message"
 )
 
-// This file, with generator.deadLettering, is all that random scripts stay away
-// from. Each reason is a race inside RabbitMQ, or a difference on purpose that
+// Beside what the generator says it leaves out, this is what random scripts stay
+// away from. Each reason is a race inside RabbitMQ, or a difference on purpose that
 // TestDifferencesOnPurpose pins down. The report counts them.
 const (
 	raceForPrefetch = "race: queues compete for a global prefetch"
 	raceWithRequeue = "race: room in a global prefetch overtakes the requeue that made it"
+	raceInCommit    = "race: a commit's acks overtake its rejections"
 	raceWithClose   = "race: a channel closes while messages are on their way to it"
 	raceForTags     = "race: the last tag of a multiple settlement depends on the order between consumers"
 	raceToOneQueue  = "race: two senders reach one queue"
@@ -31,7 +33,14 @@ const (
 // objection returns why a step must be left out, or "".
 func (m *model) objection(st step) string {
 	ch := m.channel(st.place)
+	if name := field(st.commands[0].method, "Queue"); name.IsValid() && name.IsZero() && strings.HasPrefix(ch.lastQueue, directReplyTo+".") {
+		return differsInReplies
+	}
 	switch method := st.commands[0].method.(type) {
+	case *wire.ExchangeDeclare:
+		if m.exchanges[cleanName(method.Exchange)] != nil && hasDecimal(method.Arguments) {
+			return differsInFailing
+		}
 	case *wire.BasicQos:
 		return ch.objectionToQos(method)
 	case *wire.BasicConsume:
@@ -48,12 +57,19 @@ func (m *model) objection(st step) string {
 		if strings.HasPrefix(method.Queue, directReplyTo+".") && (ch.awaitsReplies() || !slices.Contains(m.replyTo, method.Queue)) {
 			return differsInReplies
 		}
-		if kind, given := method.Arguments.Get("x-queue-type"); given && method.Queue == "" && kind != "classic" && kind != "quorum" {
+		if kind, given := method.Arguments.Get("x-queue-type"); given && method.Queue == "" && kind != "classic" && kind != "quorum" ||
+			m.queues[cleanName(method.Queue)] != nil && hasDecimal(method.Arguments) {
 			return differsInFailing
 		}
 	case *wire.TxCommit:
 		if slices.ContainsFunc(ch.reachable, func(q *queueModel) bool { return m.queues[q.name] != q }) {
 			return differsInFailing
+		}
+		if len(ch.reachable) > 0 && slices.ContainsFunc(ch.unacked, func(d *delivery) bool { return d.verdict != undecided && isPartner(d.queue.name) }) {
+			return raceToOneQueue
+		}
+		if m.ackMayOvertake(ch) {
+			return raceInCommit
 		}
 		for _, v := range []verdict{acknowledge, requeue, reject} {
 			held := slices.DeleteFunc(slices.Clone(ch.unacked), func(d *delivery) bool { return d.verdict != v })
@@ -70,6 +86,25 @@ func (m *model) objection(st step) string {
 		return m.objectionToSettling(ch, settled, v)
 	}
 	return ""
+}
+
+func hasDecimal(arguments message.Table) bool {
+	return slices.ContainsFunc(arguments, func(f message.Field) bool {
+		_, is := f.Value.(message.Decimal)
+		return is
+	})
+}
+
+// ackMayOvertake reports whether it matters that RabbitMQ's queues may put acks first.
+func (m *model) ackMayOvertake(ch *channelModel) bool {
+	for _, ack := range ch.unacked {
+		for _, other := range ch.unacked {
+			if ack.verdict == acknowledge && other.verdict > acknowledge && ack.queue == other.queue && m.consumers(ack.queue) > 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (ch *channelModel) objectionToQos(qos *wire.BasicQos) string {
@@ -124,7 +159,7 @@ func (m *model) objectionToSettling(ch *channelModel, settled []*delivery, v ver
 		if successor := m.queues[d.queue.name]; successor != nil && successor != d.queue {
 			return differsInStaleTags
 		}
-		if ch.global > 0 && v == requeue && d.consumer != nil && d.queue.ready > 0 {
+		if ch.global > 0 && v == requeue && d.consumer != nil && (d.queue.ready > 0 || m.consumers(d.queue) > 1) {
 			return raceWithRequeue
 		}
 		for _, other := range settled[:i] {
@@ -133,7 +168,7 @@ func (m *model) objectionToSettling(ch *channelModel, settled []*delivery, v ver
 				return raceToOneQueue
 			case d.queue != other.queue, d.consumer != nil && d.consumer == other.consumer:
 			case v == acknowledge && (d.consumer == nil || other.consumer == nil):
-			case m.consumed(d.queue) || v != acknowledge && d.queue.has("x-dead-letter-exchange"):
+			case m.consumers(d.queue) > 0 || v != acknowledge && d.queue.has("x-dead-letter-exchange"):
 				return differsInSettling
 			}
 		}
@@ -141,13 +176,15 @@ func (m *model) objectionToSettling(ch *channelModel, settled []*delivery, v ver
 	return ""
 }
 
-func (m *model) consumed(q *queueModel) bool {
+func (m *model) consumers(q *queueModel) (count int) {
 	for _, ch := range m.channels {
-		if ch.consumes(q) {
-			return true
+		for _, c := range ch.consumers {
+			if c.queue == q {
+				count++
+			}
 		}
 	}
-	return false
+	return count
 }
 
 func (ch *channelModel) consumes(q *queueModel) bool {
@@ -172,7 +209,7 @@ func (m *model) hindsight(st step, answers []answer) string {
 		for _, d := range m.channels[p].unacked {
 			for _, other := range closed {
 				ch := m.channels[other]
-				if other != p && (ch.consumes(d.queue) || m.consumed(d.queue) && ch.holds(d.queue)) ||
+				if other != p && (ch.consumes(d.queue) || m.consumers(d.queue) > 0 && ch.holds(d.queue)) ||
 					d.mayBeDeadLettered() && m.usesAnotherQueue(ch, d.queue) {
 					return raceWithClose
 				}

@@ -51,6 +51,13 @@ func (c *coverage) add(t transcript, replayed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.count("totals", "sequences")
+	// Every sequence begins with these, and TestHandshakeAndFraming compares their fields.
+	for _, name := range []string{"start", "start-ok", "tune", "tune-ok", "open", "open-ok"} {
+		c.count("methods", "connection."+name)
+	}
+	for _, name := range []string{"open", "open-ok"} {
+		c.count("methods", "channel."+name)
+	}
 	if replayed {
 		c.count("totals", "sequences that RabbitMQ had to replay")
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	sequences  = flag.Int("sequences", 200, "how many random sequences to compare")
+	sequences  = flag.Int("sequences", enoughForCoverage, "how many random sequences to compare")
 	firstSeed  = flag.Uint64("seed", 1, "the seed of the first sequence; the others count up from it")
 	shrinkTime = flag.Duration("shrink", 15*time.Second, "how long to spend shortening a sequence that differs")
 	mostFailed = flag.Int64("failures", 3, "stop after this many sequences differ")
@@ -28,7 +28,7 @@ const (
 	// only once, so this forgives races in RabbitMQ and none in Postern.
 	replays = 3
 	// enoughForCoverage is how many sequences must reach every method.
-	enoughForCoverage = 200
+	enoughForCoverage = 300
 )
 
 func TestRandomSequences(t *testing.T) {

@@ -59,8 +59,8 @@ func (g *generator) withContent(p place, m *wire.BasicPublish) command {
 		properties.Present |= message.HasPriority
 	}
 	if g.expiry && g.chance(25) {
-		// RabbitMQ misses the expiry of a message that jumps to the head of a queue.
-		if properties.Expiration = strconv.Itoa(longTime); !g.priorities {
+		// RabbitMQ can miss the expiry of a priority or quorum queue's first message.
+		if properties.Expiration = strconv.Itoa(longTime); !g.priorities && !g.quorum {
 			properties.Expiration = strconv.Itoa(pick(g, 0, longTime))
 		}
 	}

@@ -48,7 +48,7 @@ func newGenerator(seed uint64, r *realm) *generator {
 	}
 	g.mistakes = pick(g, 0, 1, 3, 6, 20)
 	g.features = features{
-		quorum: g.chance(15), limits: g.chance(40), expiry: g.chance(35), priorities: g.chance(30),
+		quorum: g.chance(20), limits: g.chance(40), expiry: g.chance(35), priorities: g.chance(30),
 		singleActive: g.chance(20), shortLived: g.chance(35),
 		routing: g.chance(50), hashing: g.chance(10), extraKeys: g.chance(30), rpc: g.chance(15),
 		transactions: g.chance(25), confirms: g.chance(50), globalPrefetch: g.chance(20),
@@ -80,9 +80,15 @@ type move struct {
 func (g *generator) steps(yield func(step) bool) {
 	setUp := []move{{8, g.declareQueue}, {4, g.declareExchange}, {6, g.bindQueue}, {2, g.bindExchange}, {2, g.qos}, {2, g.selectMode}}
 	all := append([]move{
-		{60, g.publishMethod}, {16, g.get}, {14, g.consume}, {4, g.cancel}, {36, g.settle}, {3, g.recover}, {14, g.endTransaction},
+		{60, g.publishMethod}, {20, g.get}, {12, g.consume}, {4, g.cancel}, {70, g.settle}, {3, g.recover}, {14, g.endTransaction},
 		{2, g.unbind}, {1, g.purge}, {1, g.deleteQueue}, {1, g.deleteExchange}, {3, g.close}, {2, g.rarity},
 	}, setUp...)
+	for _, name := range g.deadLetters.queues() {
+		g.queuePlans[name] = g.planQueue(name)
+		if !yield(g.stepFor(g.places[0], g.queuePlans[name])) {
+			return
+		}
+	}
 	for made := 0; made < stepsPerSequence; {
 		moves := all
 		if made < stepsPerSequence/6 {
@@ -211,7 +217,7 @@ func (g *generator) settle(p place) wire.Method {
 	}
 	requeue := g.chance(50)
 	switch {
-	case g.chance(35):
+	case g.chance(40) && (g.deadLetters == noDeadLetters || g.chance(40)):
 		return &wire.BasicAck{DeliveryTag: tag, Multiple: multiple}
 	case multiple || g.chance(50):
 		return &wire.BasicNack{DeliveryTag: tag, Multiple: multiple, Requeue: requeue}
@@ -256,5 +262,6 @@ func (g *generator) rarity(place) wire.Method {
 		return pick[wire.Method](g, &wire.ChannelFlow{Active: true}, &wire.AccessRequest{Realm: "/data", Read: true},
 			&wire.ConnectionUpdateSecret{NewSecret: g.realm.password, Reason: "renewal"})
 	}
-	return pick[wire.Method](g, &wire.ChannelFlow{}, &wire.ChannelFlowOK{}, &wire.ChannelOpen{}, &wire.ChannelOpenOK{}, &wire.BasicQosOK{})
+	return pick[wire.Method](g, &wire.ChannelFlow{}, &wire.ChannelFlowOK{}, &wire.ChannelOpen{},
+		&wire.ConnectionSecure{}, &wire.ConnectionSecureOK{}, &wire.ConnectionBlocked{}, &wire.ConnectionUnblocked{})
 }

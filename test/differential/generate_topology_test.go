@@ -22,6 +22,11 @@ const (
 	queuesToPartners
 )
 
+// queues returns those that the plan needs from the start.
+func (plan deadLetterPlan) queues() []string {
+	return map[deadLetterPlan][]string{oneQueueToAnywhere: {"q0", "q1"}, queuesToPartners: {"q0", "d0"}}[plan]
+}
+
 const (
 	longTime = 3_600_000
 	// The servers hash differently, so this exchange is only ever bound to q1.
@@ -48,14 +53,14 @@ func (g *generator) declareQueue(place) wire.Method {
 	case g.errs():
 		name = pick(g, "", "q3", "q\r\n3", "amq.q", "é✓", strings.Repeat("n", 255))
 	}
-	if g.queuePlans[name] == nil || g.errs() || g.errs() {
+	if g.queuePlans[name] == nil || g.chance(2*g.mistakes) {
 		g.queuePlans[name] = g.planQueue(name)
 	} else if q := g.queues[name]; q != nil {
 		g.queuePlans[name] = q.QueueDeclare
 	}
 	m := *g.queuePlans[name]
 	m.Passive, m.NoWait = g.chance(15) && (g.queues[name] != nil || g.errs()), name != "" && g.noWait()
-	if g.errs() || g.errs() {
+	if g.chance(2 * g.mistakes) {
 		m.Arguments = g.spoil(m.Arguments)
 		g.queuePlans[name] = nil
 	}
@@ -74,7 +79,7 @@ func (g *generator) planQueue(name string) *wire.QueueDeclare {
 		m.Durable, m.Exclusive, m.AutoDelete = true, false, false
 	}
 	set(quorum, "x-queue-type", "quorum")
-	set(quorum && g.chance(60), "x-delivery-limit", g.integer(pick(g, 0, 1, 1, 2, 100)))
+	set(quorum && g.chance(80), "x-delivery-limit", g.integer(pick(g, 0, 0, 1, 1, 2, 100)))
 	set(!quorum && g.chance(10), "x-queue-type", "classic")
 	set(!quorum && g.chance(5), "x-queue-mode", pick(g, "lazy", "default"))
 	set(!quorum && g.chance(5), "x-queue-version", g.integer(pick(g, 1, 2)))
@@ -149,7 +154,7 @@ func (g *generator) declareExchange(place) wire.Method {
 	} else if g.errs() {
 		name = pick(g, "", "x3", "x\n3", "amq.x", "amq.direct", "amq.topic")
 	}
-	if g.exchangePlans[name] == nil || g.errs() || g.errs() {
+	if g.exchangePlans[name] == nil || g.chance(2*g.mistakes) {
 		g.exchangePlans[name] = g.planExchange(name)
 	} else if x := g.exchanges[name]; x != nil {
 		g.exchangePlans[name] = x

@@ -84,7 +84,8 @@ func (s *socket) flush() {
 }
 
 func (s *socket) nextFrame() (frame wire.Frame) {
-	for ok := false; s.err == nil; {
+	for s.err == nil {
+		var ok bool
 		if frame, ok, s.err = s.reader.Next(); ok || s.err != nil {
 			break
 		}

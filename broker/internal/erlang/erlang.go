@@ -87,5 +87,9 @@ func binary(text string) string {
 	if text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return "<<" + strconv.Quote(text) + ">>"
 	}
-	return "<<" + strings.ReplaceAll(strings.Trim(fmt.Sprint([]byte(text)), "[]"), " ", ",") + ">>"
+	numbers := make([]string, len(text))
+	for i := range len(text) {
+		numbers[i] = strconv.Itoa(int(text[i]))
+	}
+	return "<<" + strings.Join(numbers, ",") + ">>"
 }
