@@ -3,7 +3,7 @@ FUZZTIME ?= 10s
 # Scripts that are tests or their data are not type-checked.
 sources = $(shell git ls-files $(1) ':!:test/' ':!:*/testdata/*')
 
-.PHONY: build test test-race test-integration lint fuzz bench
+.PHONY: build test test-race test-integration lint fuzz bench scale
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/postern ./cmd/postern
@@ -28,6 +28,8 @@ lint:
 	git grep -lE '^#!.*[/ ](ba)?sh$$' -- ':!:*.md' | xargs shellcheck
 	for file in $(call sources,'*.php'); do php -l $$file || exit; done
 	for file in $(call sources,'*.py'); do mypy --strict $$file || exit; done
+	cd examples/node && npm ci --silent --ignore-scripts --no-audit && npx --no-install tsc
+	examples/node/node_modules/.bin/tsc --project api/dashboard
 
 # Go fuzzes one target at a time.
 fuzz:
@@ -37,3 +39,7 @@ fuzz:
 
 bench:
 	go run ./loadtest/compare $(ARGS)
+
+# Takes about five minutes, and 2 GiB of disk.
+scale:
+	go run ./loadtest/scale $(ARGS)
