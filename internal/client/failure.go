@@ -23,6 +23,7 @@ type failure struct {
 	cause      string
 	passing    bool // another try may succeed
 	doubtful   bool // something may have been published
+	outOfKeys  bool // it will pass when the oldest keys leave the window
 	retryAfter time.Duration
 }
 
@@ -49,21 +50,32 @@ var mayPass = []int{
 	http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
 }
 
+// A problem is the gateway's account of a request, or of one message in a batch.
+type problem struct {
+	Type, Outcome string
+	Status        int
+	Failures      []problem
+}
+
+func (p problem) isFinal() bool { return !slices.Contains(mayPass, p.Status) }
+
+func (p problem) isOutOfKeys() bool {
+	return p.Type == "urn:postern:problem:key-quota" || slices.ContainsFunc(p.Failures, problem.isOutOfKeys)
+}
+
 func refusal(response *http.Response) *failure {
-	var problem struct {
-		Outcome  string
-		Failures []struct{ Status int }
-	}
-	_ = json.NewDecoder(io.LimitReader(response.Body, maxProblemBytes)).Decode(&problem) // a proxy's page leaves it empty
+	var p problem
+	_ = json.NewDecoder(io.LimitReader(response.Body, maxProblemBytes)).Decode(&p) // a proxy's page leaves it empty
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31)
 	f := &failure{
 		cause:      response.Status + ": " + cmp.Or(response.Header.Get("Postern-Error"), "this is not from Postern's gateway; check --url"),
 		passing:    slices.Contains(mayPass, response.StatusCode),
-		doubtful:   problem.Outcome != "refused" && problem.Outcome != "not_sent",
+		doubtful:   p.Outcome != "refused" && p.Outcome != "not_sent",
+		outOfKeys:  p.isOutOfKeys(),
 		retryAfter: min(time.Duration(seconds)*time.Second, longestRetryAfter),
 	}
-	if len(problem.Failures) > 0 {
-		f.passing = !slices.ContainsFunc(problem.Failures, func(each struct{ Status int }) bool { return !slices.Contains(mayPass, each.Status) })
+	if len(p.Failures) > 0 {
+		f.passing = !slices.ContainsFunc(p.Failures, problem.isFinal)
 	}
 	return f
 }

@@ -168,8 +168,14 @@ func (f *failure) inLines(first, last int) error {
 		line, _ := strconv.Atoi(placeInBatch.FindStringSubmatch(place)[1])
 		return "line " + strconv.Itoa(first+line-1)
 	})
-	if f.doubtful {
-		return fmt.Errorf("%s\nEverything before line %d was published, and perhaps some of lines %[2]d to %d", cause, first, last)
+	published := "None of its lines was published"
+	switch {
+	case f.doubtful && first == 1:
+		published = fmt.Sprintf("Perhaps some of lines 1 to %d were published, and none after", last)
+	case f.doubtful:
+		published = fmt.Sprintf("Everything before line %d was published, and perhaps some of lines %[1]d to %d", first, last)
+	case first > 1:
+		published = fmt.Sprintf("Everything before line %d was published, and nothing from there on", first)
 	}
-	return fmt.Errorf("%s\nEverything before line %d was published, and nothing from there on", cause, first)
+	return errors.New(cause + "\n" + published)
 }

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"postern/internal/idempotency"
 )
 
 const (
@@ -101,7 +103,8 @@ func (p *Publisher) post(ctx context.Context, query url.Values, body []byte) *fa
 	if p.Retry <= 0 || p.replyWait > 0 { // a reply is given only once
 		return p.attempt(ctx, address, "", body)
 	}
-	var giveUp time.Time
+	var firstFailed time.Time
+	var lastCause string
 	var doubtful bool
 	for key, pause := rand.Text(), firstPause; ; pause = min(2*pause, longestPause) {
 		f := p.attempt(ctx, address, key, body)
@@ -109,14 +112,19 @@ func (p *Publisher) post(ctx context.Context, query url.Values, body []byte) *fa
 			return nil
 		}
 		doubtful = doubtful || f.doubtful
-		if giveUp.IsZero() {
-			giveUp = time.Now().Add(p.Retry)
+		firstFailed = cmp.Or(firstFailed, time.Now())
+		patience := p.Retry
+		if f.outOfKeys { // each line takes a key, so a very long input must expect this
+			patience = max(patience, idempotency.DefaultWindow)
 		}
-		if f.doubtful = doubtful; !f.passing || !time.Now().Before(giveUp) {
+		if f.doubtful = doubtful; !f.passing || time.Since(firstFailed) >= patience {
 			return f
 		}
 		wait := max(pause, f.retryAfter)
-		p.Console.notef("%s; trying again in %v", f.cause, wait)
+		if f.cause != lastCause {
+			lastCause = f.cause
+			p.Console.notef("%s; trying again", f.cause)
+		}
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():

@@ -68,10 +68,11 @@ func TestRetries(t *testing.T) {
 		"a restart":       {[]step{lost, down, {status: 502}}, 5, 700 * time.Millisecond, ""},
 		"a rate limit":    {[]step{{status: 429, body: notSent, retryAfter: "100"}}, 3, 100 * time.Second, ""},
 		"half a batch":    {[]step{{status: 409, body: `{"failures":[{"status":504}]}`}}, 3, firstPause, ""},
+		"out of keys":     {slices.Repeat([]step{{status: 429, body: `{"type":"urn:postern:problem:key-quota"}`, retryAfter: "60"}}, 3), 5, 3 * time.Minute, ""},
 		"no server":       {[]step{down}, 1, 0, "start the server"},
 		"not HTTP":        {[]step{{err: errors.New("malformed")}}, 1, 0, "check that --url"},
 		"a full queue":    {[]step{ok, {status: 409, body: `{"failures":[{"status":504},{"status":507}]}`}}, 2, 0, "perhaps some of lines 3 to 4"},
-		"doubt is kept":   {[]step{lost, {status: 401, body: refused}}, 2, firstPause, "perhaps some of lines 1 to 2"},
+		"doubt is kept":   {[]step{lost, {status: 401, body: refused}}, 2, firstPause, "Perhaps some of lines 1 to 2"},
 		"a line":          {[]step{ok, {status: 413, body: refused, detail: "line 2 (index 0): long"}}, 2, 0, "line 4: long\nEverything before line 3 was published, and nothing"},
 		"it never passes": {slices.Repeat([]step{{status: 503, body: notSent, retryAfter: "10"}}, 9), 4, 30 * time.Second, "503"},
 	} {
@@ -114,6 +115,17 @@ func TestBatchesAreTheInputCutAtLineEnds(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAReplyIsPrintedAndNeverAskedForTwice(t *testing.T) {
+	p, _ := NewPublisher(Target{URL: "unix:no-server"}, Route{RoutingKey: "q", Properties: []string{"reply=1s"}})
+	var replies strings.Builder
+	s := script{steps: []step{{status: 200, body: "pong"}, {status: 504}}}
+	p.client.Transport, p.Retry, p.Replies = &s, time.Minute, &replies
+	first, second := p.Publish(t.Context(), nil), p.Publish(t.Context(), nil)
+	if first != nil || second == nil || replies.String() != "pong" || !slices.Equal(s.keys, []string{"", ""}) {
+		t.Errorf("errors %v and %v, replies %q, keys %q", first, second, &replies, s.keys)
+	}
 }
 
 func TestHalfALineIsNotPublished(t *testing.T) {

@@ -23,6 +23,7 @@ func TestTheRateLimit(t *testing.T) {
 	f.client.CloseIdleConnections()
 	f.send(t, request{}, 204)
 	f.send(t, request{}, 429)
+	f.send(t, request{path: "/-/-/q?reply=1s"}, 429)
 	if f.queued() != 5 {
 		t.Errorf("%d messages arrived", f.queued())
 	}
