@@ -30,6 +30,7 @@ lint:
 	for file in $(call sources,'*.py'); do mypy --strict $$file || exit; done
 	cd examples/node && npm ci --silent --ignore-scripts --no-audit && npx --no-install tsc
 	examples/node/node_modules/.bin/tsc --project api/dashboard
+	cd examples/browser && npm ci --silent --ignore-scripts --no-audit && ../node/node_modules/.bin/tsc
 
 # Go fuzzes one target at a time.
 fuzz:
