@@ -9,8 +9,8 @@ FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /out/postern /usr/local/bin/postern
 COPY --from=build --chown=nonroot:nonroot /out/data /data
 # Naming a user means that guest is never created, and that POSTERN_PASSWORD is required.
-ENV POSTERN_USER=admin POSTERN_HTTP=:8000 POSTERN_AMQP=:5672 POSTERN_DATA_DIR=/data
+ENV POSTERN_USER=admin POSTERN_HTTP=:8000 POSTERN_AMQP=:5672 POSTERN_MANAGEMENT=:15672 POSTERN_DATA_DIR=/data
 VOLUME /data
-EXPOSE 8000 5672
+EXPOSE 8000 5672 15672
 ENTRYPOINT ["postern"]
 CMD ["serve"]

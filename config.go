@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"postern/broker/mqtt"
 	"postern/gateway"
 	"postern/internal/listen"
 )
@@ -19,6 +20,13 @@ type Config struct {
 	// HOST:PORT or unix:PATH, perhaps after tls://, proxy:// or proxy+tls://.
 	// Port 0 picks a free port, and the host localhost means both loopbacks.
 	HTTP, AMQP []string
+	// MQTT and STOMP are where the broker listens for those protocols, in the same
+	// notation, and WebMQTT and WebSTOMP where it does so over WebSocket.
+	MQTT, STOMP, WebMQTT, WebSTOMP []string
+	// MQTTLimits bound its sessions and retained messages. Their logger is ignored.
+	MQTTLimits mqtt.Config
+	// Management is where the bundled broker's management API listens.
+	Management []string
 	// TLS serves the addresses with tls in their scheme.
 	TLS TLS
 	// TrustedProxies are the IP addresses and CIDR ranges that speak the PROXY

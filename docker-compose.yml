@@ -7,6 +7,7 @@ services:
     ports:
       - 127.0.0.1:8000:8000
       - 127.0.0.1:5672:5672
+      - 127.0.0.1:15672:15672
     volumes:
       - data:/data
     restart: unless-stopped

@@ -10,7 +10,11 @@ import (
 
 // listeners are all the sockets of a server.
 type listeners struct {
-	http, amqp []listen.Listener
+	http, amqp, mqtt         []listen.Listener
+	stomp, webSTOMP, webMQTT []listen.Listener
+
+	management   []listen.Listener
+	certificates *listen.Certificates // nil without TLS
 }
 
 // open leaves what it has opened for the caller to close, even on an error.
@@ -25,10 +29,26 @@ func (l *listeners) open(config Config) (err error) {
 	if l.amqp, err = openEach(config.AMQP, options); err != nil {
 		return fmt.Errorf("--amqp: %w", err)
 	}
+	if l.mqtt, err = openEach(config.MQTT, options); err != nil {
+		return fmt.Errorf("--mqtt: %w", err)
+	}
+	if l.stomp, err = openEach(config.STOMP, options); err != nil {
+		return fmt.Errorf("--stomp: %w", err)
+	}
+	if l.webSTOMP, err = openEach(config.WebSTOMP, options); err != nil {
+		return fmt.Errorf("--web-stomp: %w", err)
+	}
+	if l.webMQTT, err = openEach(config.WebMQTT, options); err != nil {
+		return fmt.Errorf("--web-mqtt: %w", err)
+	}
 	options.Protocols = []string{"h2", "http/1.1"}
 	if l.http, err = openEach(config.HTTP, options); err != nil {
 		return fmt.Errorf("--http: %w", err)
 	}
+	if l.management, err = openEach(config.Management, options); err != nil {
+		return fmt.Errorf("--management: %w", err)
+	}
+	l.certificates = options.Certificates
 	// A setting that protects nothing must not look as if it did.
 	switch {
 	case len(l.all()) == 0:
@@ -56,7 +76,9 @@ func openEach(texts []string, options listen.Options) (opened []listen.Listener,
 	return opened, nil
 }
 
-func (l *listeners) all() []listen.Listener { return slices.Concat(l.http, l.amqp) }
+func (l *listeners) all() []listen.Listener {
+	return slices.Concat(l.http, l.management, l.amqp, l.mqtt, l.stomp, l.webSTOMP, l.webMQTT)
+}
 
 func (l *listeners) any(test func(listen.Listener) bool) bool {
 	return slices.ContainsFunc(l.all(), test)

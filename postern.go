@@ -16,9 +16,14 @@ import (
 	"go.uber.org/zap"
 
 	"postern/api"
+	"postern/api/management"
 	"postern/broker"
 	"postern/broker/amqp"
 	"postern/broker/definitions"
+	"postern/broker/frontend"
+	"postern/broker/mqtt"
+	"postern/broker/stomp"
+	"postern/broker/websocket"
 	"postern/gateway"
 	"postern/internal/listen"
 	"postern/pool"
@@ -41,6 +46,10 @@ type Server struct {
 	http      *api.Server
 	amqp      *amqp.Server
 
+	management *management.Server
+	mqtt       *frontend.Server
+	stomp      *frontend.Server
+
 	// running ends when Close stops listening or, with the cause, at a failure.
 	running    context.Context
 	stop       context.CancelCauseFunc
@@ -53,7 +62,9 @@ func Start(config Config) (*Server, error) {
 	config.Logger = cmp.Or(config.Logger, zap.NewNop())
 	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, DefaultShutdownTimeout)
 	if config.stateless() {
-		config.AMQP, config.DataDir = nil, ""
+		config.STOMP, config.WebSTOMP, config.WebMQTT = nil, nil, nil
+		config.Management = nil
+		config.AMQP, config.MQTT, config.DataDir = nil, nil, ""
 	}
 	s := &Server{config: config}
 	if err := s.open(); err != nil {
@@ -66,6 +77,7 @@ func Start(config Config) (*Server, error) {
 		s.serveBroker()
 	}
 	config.Logger.Info("listening", zap.Strings("http", s.HTTPAddresses()), zap.Strings("amqp", s.AMQPAddresses()),
+		zap.Strings("mqtt", s.MQTTAddresses()), zap.Strings("management", s.ManagementAddresses()),
 		zap.String("data_dir", config.DataDir))
 	return s, nil
 }
@@ -73,6 +85,13 @@ func Start(config Config) (*Server, error) {
 func (s *Server) serveBroker() {
 	s.shovels = shovel.Start(s.broker, shovel.Config{Outbox: s.config.Upstream.URLs, Logger: s.config.Logger})
 	s.serve(s.listeners.amqp, s.amqp.Serve)
+	s.serveManagement()
+	s.serve(s.listeners.mqtt, s.mqtt.Serve)
+	s.serve(s.listeners.stomp, s.stomp.Serve)
+	s.serve(s.listeners.webMQTT, func(l net.Listener) error { return s.mqtt.Serve(websocket.Listen(l, websocket.MQTT, s.config.Logger)) })
+	s.serve(s.listeners.webSTOMP, func(l net.Listener) error {
+		return s.stomp.Serve(websocket.Listen(l, websocket.STOMP, s.config.Logger))
+	})
 	s.background.Go(func() {
 		select {
 		case <-s.broker.Failed():
@@ -142,6 +161,9 @@ func (s *Server) openBroker(initial *broker.Definitions) (err error) {
 	}
 	s.pools = pool.NewSet(backend, pool.Limits{})
 	s.amqp = amqp.NewServer(s.broker, amqp.Config{Logger: c.Logger})
+	s.stomp = stomp.NewServer(s.broker, stomp.Config{Logger: c.Logger})
+	c.MQTTLimits.Logger = c.Logger
+	s.mqtt = mqtt.NewServer(s.broker, c.MQTTLimits)
 	return nil
 }
 
@@ -160,6 +182,18 @@ func (s *Server) HTTPAddresses() []string { return addressesOf(s.listeners.http)
 
 // AMQPAddresses is like HTTPAddresses, for the broker.
 func (s *Server) AMQPAddresses() []string { return addressesOf(s.listeners.amqp) }
+
+// MQTTAddresses is like HTTPAddresses, for MQTT.
+func (s *Server) MQTTAddresses() []string { return addressesOf(s.listeners.mqtt) }
+
+// STOMPAddresses is like HTTPAddresses, for STOMP.
+func (s *Server) STOMPAddresses() []string { return addressesOf(s.listeners.stomp) }
+
+// WebSTOMPAddresses is like HTTPAddresses, for STOMP over WebSocket.
+func (s *Server) WebSTOMPAddresses() []string { return addressesOf(s.listeners.webSTOMP) }
+
+// WebMQTTAddresses is like HTTPAddresses, for MQTT over WebSocket.
+func (s *Server) WebMQTTAddresses() []string { return addressesOf(s.listeners.webMQTT) }
 
 // Broker returns the bundled broker, or nil if an upstream replaces it. It is the server's to close.
 func (s *Server) Broker() *broker.Broker { return s.broker }
@@ -190,7 +224,7 @@ func (s *Server) shutDown() error {
 	// Clients that are cut off were promised nothing, so that is no failure.
 	remaining := s.http.Shutdown(ctx)
 	if s.broker != nil {
-		remaining = errors.Join(remaining, s.amqp.Shutdown(ctx))
+		remaining = errors.Join(remaining, s.management.Shutdown(ctx), s.mqtt.Shutdown(ctx), s.stomp.Shutdown(ctx), s.amqp.Shutdown(ctx))
 	}
 	if remaining != nil {
 		logger.Warn("cutting off the clients that remain", zap.Error(remaining))
@@ -209,6 +243,9 @@ func (s *Server) shutDown() error {
 
 func (s *Server) release() error {
 	s.listeners.close()
+	if s.management != nil {
+		s.management.Close()
+	}
 	if s.pools != nil {
 		s.pools.Close()
 	}

@@ -37,6 +37,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("POSTERN_AMQP_URL", "unix:no-server")
 			env.Setenv("POSTERN_HTTP", "127.0.0.1:0")
 			env.Setenv("POSTERN_AMQP", "127.0.0.1:0")
+			env.Setenv("POSTERN_MANAGEMENT", "127.0.0.1:0")
 			env.Setenv("CERT", certificate.CertFile)
 			env.Setenv("KEY", certificate.KeyFile)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
@@ -59,7 +60,7 @@ type scriptServer struct {
 func startServer(ts *testscript.TestScript, _ bool, args []string) {
 	command := exec.Command("postern", "serve", "--log-format=json")
 	command.Dir = ts.MkAbs(".")
-	for _, name := range []string{"POSTERN_HTTP", "POSTERN_AMQP", "GORACE"} {
+	for _, name := range []string{"POSTERN_HTTP", "POSTERN_AMQP", "POSTERN_MANAGEMENT", "GORACE"} {
 		command.Env = append(command.Env, name+"="+ts.Getenv(name))
 	}
 	for _, arg := range args {

@@ -11,6 +11,7 @@ import (
 	"postern"
 	"postern/api"
 	"postern/broker"
+	"postern/broker/mqtt"
 	"postern/gateway"
 	"postern/internal/gctune"
 	"postern/internal/idempotency"
@@ -28,6 +29,11 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.SortFlags = false
 	f.StringSliceVar(&o.HTTP, "http", []string{"localhost:8000"}, "`address` of the HTTP gateway; may be repeated")
 	f.StringSliceVar(&o.AMQP, "amqp", []string{"localhost:5672"}, "`address` for AMQP 0-9-1; may be repeated")
+	f.StringSliceVar(&o.MQTT, "mqtt", nil, "`address` for MQTT, usually on port 1883; may be repeated")
+	f.StringSliceVar(&o.STOMP, "stomp", nil, "`address` for STOMP, usually on port 61613; may be repeated")
+	f.StringSliceVar(&o.WebSTOMP, "web-stomp", nil, "`address` for STOMP over WebSocket, usually on port 15674; may be repeated")
+	f.StringSliceVar(&o.WebMQTT, "web-mqtt", nil, "`address` for MQTT over WebSocket, usually on port 15675; may be repeated")
+	f.StringSliceVar(&o.Management, "management", []string{"localhost:15672"}, "`address` of the management API; may be repeated")
 	f.StringVar(&o.DataDir, "data-dir", "./postern-data", "`directory` for the broker's data")
 	f.StringVar(&o.User, "user", "", "`name` of the first administrator, created instead of guest")
 	f.StringVar(&o.Password, "password", "", "that user's password; POSTERN_PASSWORD keeps it out of ps")
@@ -60,6 +66,11 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.Var(settings.Timeout(&o.Gateway.MaxReplyWait, gateway.DefaultMaxReplyWait), "max-reply-wait", "longest that a request may ask to wait for its reply")
 	f.Var(settings.Timeout(&o.StallTimeout, api.DefaultStallTimeout), "stall-timeout", "how long an upload may make no progress")
 	f.Var(settings.Timeout(&o.ConsumerTimeout, broker.DefaultConsumerTimeout), "consumer-timeout", "how long a delivery may stay unacknowledged before its channel is closed")
+
+	f.Var(settings.Timeout(&o.MQTTLimits.MaxSessionExpiry, mqtt.DefaultMaxSessionExpiry), "mqtt-max-session-expiry", "longest that an MQTT session waits for its client")
+	f.IntVar(&o.MQTTLimits.MaxSessions, "mqtt-max-sessions", mqtt.DefaultMaxSessions, "most MQTT sessions in a vhost, connected or not")
+	f.IntVar(&o.MQTTLimits.MaxRetained, "mqtt-max-retained", mqtt.DefaultMaxRetained, "most retained MQTT messages in a vhost")
+	f.Var(settings.Size(&o.MQTTLimits.MaxRetainedSize, mqtt.DefaultMaxRetainedSize), "mqtt-max-retained-size", "memory for them")
 
 	f.DurationVar(&o.ShutdownDelay, "shutdown-delay", 0, "how long to go on serving after SIGTERM, with /readyz failing")
 	f.Var(settings.Timeout(&o.ShutdownTimeout, postern.DefaultShutdownTimeout), "shutdown-timeout", "how long to wait then for work in flight")

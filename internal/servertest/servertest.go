@@ -20,6 +20,8 @@ type Server struct {
 	Config postern.Config
 	// HTTPURL is http://HOST:PORT of the first HTTP address.
 	HTTPURL string
+	// ManagementURL is http://HOST:PORT of the first management address.
+	ManagementURL string
 	// AMQPURL is amqp://USER:PASSWORD@HOST:PORT/ of the first AMQP address.
 	AMQPURL string
 }
@@ -35,7 +37,7 @@ func Start(t testing.TB) *Server {
 // hold only if the first address of each kind is a plain HOST:PORT.
 func StartWith(t testing.TB, config postern.Config) *Server {
 	t.Helper()
-	for _, addresses := range []*[]string{&config.HTTP, &config.AMQP} {
+	for _, addresses := range []*[]string{&config.HTTP, &config.Management, &config.AMQP} {
 		if *addresses == nil {
 			*addresses = []string{"127.0.0.1:0"}
 		}
@@ -58,6 +60,9 @@ func StartWith(t testing.TB, config postern.Config) *Server {
 	s := &Server{Server: server, Config: config}
 	if addresses := server.HTTPAddresses(); len(addresses) > 0 {
 		s.HTTPURL = "http://" + addresses[0]
+	}
+	if addresses := server.ManagementAddresses(); len(addresses) > 0 {
+		s.ManagementURL = "http://" + addresses[0]
 	}
 	if addresses := server.AMQPAddresses(); len(addresses) > 0 {
 		login := url.UserPassword(cmp.Or(config.User, "guest"), cmp.Or(config.Password, "guest"))
