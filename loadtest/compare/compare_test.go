@@ -14,7 +14,7 @@ import (
 func TestChoosingRows(t *testing.T) {
 	for patterns, want := range map[string]string{
 		"H1":    "H1",
-		"h1*":   "H1 H1-consumer H1-reconnect",
+		"h1*":   "H1 H1-consumer H1-reconnect H1-keys",
 		"A5 H2": "A5-fanout A5-topic A5-queues H2",
 		"H1 Z9": "",
 	} {

@@ -22,6 +22,7 @@ type contender struct {
 	name   string
 	server *server
 	http   bool // through its gateway
+	unix   bool // and that over a Unix socket
 	// workload, if set, replaces the row's: the server is compared with itself.
 	workload loadtest.Workload
 }
@@ -33,6 +34,7 @@ func (c contender) on(name string, workload loadtest.Workload) contender {
 
 var (
 	posternGateway = contender{name: "postern", server: posternServer, http: true}
+	posternSocket  = contender{name: "postern", server: posternServer, http: true, unix: true}
 	posternBroker  = contender{name: "postern", server: posternServer}
 	rabbitMQ       = contender{name: "rabbitmq", server: rabbitMQServer}
 	plainGateway   = contender{name: "plain-gateway", server: &server{start: startPlainGateway}, http: true}
@@ -51,7 +53,8 @@ type server struct {
 // endpoints are how a running server is reached and watched.
 type endpoints struct {
 	http, amqp string
-	pids       []int // whose CPU time counts as the server's
+	socket     string // the path of a Unix socket to the gateway
+	pids       []int  // whose CPU time counts as the server's
 	// check, if set, accounts for the messages of a server that has no queues.
 	check func(loadtest.Result) error
 }
@@ -61,9 +64,10 @@ func startPostern(l *lab) (*endpoints, error) {
 	if err != nil {
 		return nil, err
 	}
-	gateway, broker := addresses[0], addresses[1]
-	pid, err := l.launch("cmd/postern", addresses, "serve", "--http", gateway, "--amqp", broker, "--data-dir", filepath.Join(l.scratch, "postern-data"))
-	return &endpoints{http: "http://" + gateway, amqp: "amqp://" + broker, pids: []int{pid}}, err
+	gateway, broker, socket := addresses[0], addresses[1], filepath.Join(l.scratch, "http")
+	pid, err := l.launch("cmd/postern", addresses, "serve", "--management", "off", "--http", "unix:"+socket, "--http", gateway, "--amqp", broker,
+		"--data-dir", filepath.Join(l.scratch, "postern-data"))
+	return &endpoints{http: "http://" + gateway, socket: socket, amqp: "amqp://" + broker, pids: []int{pid}}, err
 }
 
 // startRabbitMQ uses node 9. If that was running already, it is left running.

@@ -195,6 +195,9 @@ func (l *lab) run(ctx context.Context, c contender, workload loadtest.Workload, 
 	if c.http {
 		options.HTTP = server.http
 	}
+	if c.unix {
+		options.Socket = server.socket
+	}
 	result, err := workload.Run(ctx, options)
 	if err == nil && server.check != nil {
 		err = server.check(result)

@@ -74,6 +74,14 @@ func rows() []row {
 	h1Consumer.Queues.Consumers = 1
 	h1Reconnect.Reconnect = true
 
+	// Both sides of H4 have 2,000 messages unconfirmed.
+	h1Keys, h4, h4Peer := h1, h1, a2
+	h1Keys.Keys = loadtest.FreshKeys
+	h4.Batch, h4.Connections, h4Peer.Queues.Consumers = 100, 20, 0
+	h4Consumer := h4
+	h4Consumer.Queues.Consumers = 1
+	h3 := loadtest.PHP{Size: postSize, Queues: quorum}
+
 	a1Library, a2Library, a3, a4, manyQueues := a1, a2, a2, a2, a2
 	a1Library.Queues.Library, a2Library.Queues.Library = true, true
 	a3.Size, a3.Unconfirmed = 64<<10, 200
@@ -103,8 +111,14 @@ func rows() []row {
 		{"H1", "POST, 256 B, persistent", h1, throughput, 4000, posternGateway, []peer{{plainGateway, 2.5}, {syncFloor, 0.85}}},
 		{"H1-consumer", "H1 with a consumer", h1Consumer, throughput, 4000, posternGateway, []peer{{plainGateway, 0}}},
 		{"H1-reconnect", "H1, a connection per request", h1Reconnect, throughput, 2000, posternGateway, []peer{{plainGateway, 0}, {syncFloor, 0}}},
+		{"H1-keys", "H1 with a new idempotency key each time", h1Keys, throughput, 4000, posternGateway, []peer{{posternGateway.on("no-keys", h1), 0.8}}},
 		{"H2", "POST, 256 B, transient", h2, throughput, 20_000, posternGateway, []peer{{noOp, 0.8}}},
-		{"H3", "PHP: connect, publish, confirmed", loadtest.PHP{Size: postSize, Queues: quorum}, medianTime, 0, posternGateway, []peer{{rabbitMQ, 8}, {syncFloor, 0}}},
+		{"O1", "H1 into the outbox, the upstream down", h1, throughput, 4000, posternOutbox, []peer{{posternGateway, 1}}},
+		{"H3", "PHP: connect, publish, confirmed", h3, medianTime, 0, posternGateway, []peer{{rabbitMQ, 8}, {syncFloor, 0}}},
+		{"H3-unix", "H3 over a Unix socket", h3, medianTime, 0, posternSocket, []peer{{rabbitMQ, 0}, {posternGateway.on("tcp", h3), 0}}},
+		{"H4", "Batches of 100 × 256 B, persistent", h4, throughput, 10_000, posternGateway, []peer{{rabbitMQ.on("rabbitmq", h4Peer), 12}}},
+		{"H4-consumer", "H4 with a consumer", h4Consumer, throughput, 10_000, posternGateway, []peer{{rabbitMQ.on("rabbitmq", a2), 12}}},
+		{"H4-upstream", "H4 with --upstream", h4, throughput, 10_000, posternUpstream, []peer{{rabbitMQ.on("rabbitmq", h4Peer), 0}}},
 		overAMQP("A1", "AMQP, 16 B, transient", a1, 20_000, 20),
 		overAMQP("A1-library", "A1 through amqp091-go", a1Library, 10_000, 0),
 		overAMQP("A2", "AMQP, 256 B, persistent", a2, 10_000, 15),
