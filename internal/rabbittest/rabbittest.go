@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
@@ -32,7 +33,8 @@ func (n Node) Run(action string, arguments ...string) (string, error) {
 
 // Claim removes old data, and fails if the node is running for somebody else.
 func (n Node) Claim() error {
-	if _, err := n.Run("pid"); err == nil {
+	if connection, err := net.DialTimeout("tcp", n.Address(), time.Second); err == nil {
+		connection.Close()
 		return fmt.Errorf("RabbitMQ node %d is in use; if it is left from an earlier run, end it with scripts/rabbitmq-peer stop %[1]d", n)
 	}
 	_, err := n.Run("stop")
