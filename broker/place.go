@@ -14,6 +14,7 @@ type parcel struct {
 	persistent bool
 	mandatory  bool
 	withheld   bool // from consumers, until it is durable
+	proved     bool // and until a value that is set with it is, even in a transient queue
 }
 
 // A placement is what became of a parcel.
@@ -58,11 +59,8 @@ func (b *Broker) place(p *parcel) (result placement) {
 			lanes[mode] = lanes[mode][:0]
 		}
 	}
-	// With limits or priorities, a batch must fare as its messages would one by one.
-	for i := 0; oneByOne && i < len(p.route); i++ {
-		if q := p.route[i].queue; q != nil {
-			q.run()
-		}
+	if oneByOne {
+		runRoute(p.route)
 	}
 	for _, q := range refusedBy {
 		if result.rejected = true; q.rules.overflow == rejectPublishDLX {
@@ -72,8 +70,20 @@ func (b *Broker) place(p *parcel) (result placement) {
 	return result
 }
 
+// runRoute has a batch fare as its messages would one by one, which matters with
+// limits and priorities. All queues deliver before any dead-letters into another.
+func runRoute(route []destination) {
+	for _, phase := range [...]func(*queue){(*queue).offerWaiting, (*queue).run} {
+		for _, to := range route {
+			if to.queue != nil {
+				phase(to.queue)
+			}
+		}
+	}
+}
+
 func (b *Broker) enqueue(p *parcel, time int64, persistent bool, lanes ...*store.Lane) (logged bool) {
-	if logged = b.store.Enqueue(p.message, time, persistent, lanes...); logged && p.withheld {
+	if logged = b.store.Enqueue(p.message, time, persistent, lanes...); logged && p.withheld || p.proved {
 		for _, lane := range lanes {
 			lane.Withhold()
 		}

@@ -104,11 +104,11 @@ func (c *connection) logIn(request *wire.Connect, id string) (err error) {
 	certified, hasCertificate := listen.CertificateUser(c.link.Socket)
 	switch {
 	case client.User != "" || request.Password != "":
-		err = b.Authenticate(client.User, request.Password, local)
+		err = c.link.Authenticate(b, client.User, request.Password)
 	case hasCertificate:
 		client.User, client.Mechanism, err = certified, "EXTERNAL", b.AuthenticateByName(certified, local)
 	default:
-		client.User, client.Mechanism, err = "guest", "ANONYMOUS", b.Authenticate("guest", "guest", local)
+		client.User, client.Mechanism, err = "guest", "ANONYMOUS", c.link.Authenticate(b, "guest", "guest")
 	}
 	if err != nil {
 		c.link.Log().Sugar().Warnw("refused a login", "user", client.User, "mechanism", client.Mechanism, "reason", err)
