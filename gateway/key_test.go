@@ -12,8 +12,8 @@ import (
 	"postern/pool"
 )
 
-func postKeyed(s *Session, key, content string) *Problem {
-	_, problem := s.Publish(&Request{IdempotencyKey: key, Length: -1, Content: strings.NewReader(content)})
+func postKeyed(s *Session, content string) *Problem {
+	_, problem := s.Publish(&Request{IdempotencyKey: "k", Length: -1, Content: strings.NewReader(content)})
 	return problem
 }
 
@@ -40,9 +40,9 @@ func TestADuplicateWaitsForTheFirst(t *testing.T) {
 				}
 				session := f.session("ann")
 				var first sync.WaitGroup
-				first.Go(func() { postKeyed(session, "k", "x") })
+				first.Go(func() { postKeyed(session, "x") })
 				synctest.Wait()
-				problem := postKeyed(session, "k", "x")
+				problem := postKeyed(session, "x")
 				waited := time.Since(started)
 				first.Wait()
 				if wantKind(t, problem, c.want); publishes != c.publishes || waited != min(c.takes, DefaultConfirmTimeout) || len(f.keys.inFlight) > 0 {
@@ -56,11 +56,11 @@ func TestADuplicateWaitsForTheFirst(t *testing.T) {
 func TestAKeyLastsForTheWindow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		session := newFixture(t, Options{}).session("ann")
-		wantKind(t, postKeyed(session, "k", "x"), "")
+		wantKind(t, postKeyed(session, "x"), "")
 		time.Sleep(idempotency.DefaultWindow)
-		wantKind(t, postKeyed(session, "k", "y"), KeyReused)
+		wantKind(t, postKeyed(session, "y"), KeyReused)
 		time.Sleep(idempotency.DefaultWindow/4 + time.Second)
-		wantKind(t, postKeyed(session, "k", "y"), "")
+		wantKind(t, postKeyed(session, "y"), "")
 	})
 }
 

@@ -60,15 +60,15 @@ func (s *sealer) seal(d *draft, index int, p *pool.Publishing) *Problem {
 
 // name chooses the message id. One that comes from a key is the same on a retry.
 func (s *sealer) name(d *draft, index int) *Problem {
-	switch id := s.id[:0]; {
+	switch s.id = s.id[:0]; {
 	case d.properties.MessageID != "":
-		s.id = append(id, d.properties.MessageID...)
+		s.id = append(s.id, d.properties.MessageID...)
 	case s.key == "":
-		s.id = appendMessageID(id, s.now)
+		s.id = appendMessageID(s.id, s.now)
 	case d.batch == single:
-		s.id = append(id, s.key...)
+		s.id = append(s.id, s.key...)
 	default:
-		if s.id = strconv.AppendInt(append(append(id, s.key...), ':'), int64(index), 10); len(s.id) > message.MaxName {
+		if s.id = strconv.AppendInt(append(append(s.id, s.key...), ':'), int64(index), 10); len(s.id) > message.MaxName {
 			return tooLong("the message id, which is the Idempotency-Key and the index,", view(s.id))
 		}
 	}

@@ -30,6 +30,8 @@ type Conn struct {
 	// is never held across a wait.
 	publishing sync.Mutex
 
+	replies replies
+
 	released context.Context // ends at Close, the connection's or the dialer's
 	release  context.CancelFunc
 	done     chan struct{}
