@@ -44,11 +44,8 @@ func (q *queue) doom(l *level, ref store.Ref, reason string) {
 
 // buryDoomed returns how many messages it discarded.
 func (q *queue) buryDoomed(budget int) (buried int) {
-	// Waiting messages go first, since a dead letter may come straight back.
-	for len(q.doomed) > 0 && !q.refilled {
-		if l, head := q.head(); head == nil || l.expiry(head) <= q.vhost.broker.now || !q.offer(l, head) {
-			break
-		}
+	if len(q.doomed) > 0 {
+		q.offerWaiting() // A dead letter may come straight back, and goes behind them.
 	}
 	if len(q.doomed) > 1 && q.rules.maxPriority > 0 {
 		slices.SortStableFunc(q.doomed, func(a, b doomed) int { return cmp.Compare(b.level.priority, a.level.priority) })

@@ -76,9 +76,9 @@ func (q *queue) run() {
 		switch {
 		case q.refilled && q.overflows():
 			reason = diedOfLength
-		case (expires > b.now || q.fresh && expires == b.now) && q.offer(l, head):
+		case q.mayDeliver(expires) && q.offer(l, head):
 			continue
-		case q.overflows():
+		case q.overflows() && (expires > b.now || q.fresh || !q.quorum): // A quorum queue expires first.
 			reason = diedOfLength
 		case expires <= b.now:
 			reason = diedExpired
@@ -92,6 +92,20 @@ func (q *queue) run() {
 		entry := *head
 		q.take(l, head)
 		q.discard(l, &entry, reason)
+	}
+}
+
+func (q *queue) mayDeliver(expires int64) bool {
+	now := q.vhost.broker.now
+	return expires > now || q.fresh && expires == now
+}
+
+// offerWaiting is the part of run that discards nothing, and so may interrupt it.
+func (q *queue) offerWaiting() {
+	for len(q.ready) > 0 && !q.refilled {
+		if l, head := q.head(); head == nil || !q.mayDeliver(l.expiry(head)) || !q.offer(l, head) {
+			return
+		}
 	}
 }
 

@@ -85,7 +85,9 @@ func (g *generator) planQueue(name string) *wire.QueueDeclare {
 	set(!quorum && g.chance(5), "x-queue-version", g.integer(pick(g, 1, 2)))
 	set(!quorum && g.priorities && g.chance(60), "x-max-priority", g.integer(pick(g, 0, 1, 3, 10)))
 	set(g.singleActive && g.chance(60), "x-single-active-consumer", g.chance(90))
-	set(g.expiry && g.chance(40), "x-message-ttl", g.integer(pick(g, 0, longTime)))
+	// In RabbitMQ's quorum queues 0 is up to a millisecond, which races with a limit.
+	ttl := pick(g, 0, longTime)
+	set(g.expiry && g.chance(40) && (ttl > 0 || !quorum || !g.limits), "x-message-ttl", g.integer(ttl))
 	set(g.expiry && g.chance(20), "x-expires", g.integer(longTime))
 	set(g.chance(4), "x-consumer-timeout", g.integer(longTime))
 	set(g.chance(4), "x-unknown", g.anyValue(2))
