@@ -41,6 +41,6 @@ fuzz:
 bench:
 	go run ./loadtest/compare $(ARGS)
 
-# Takes about five minutes, and 2 GiB of disk.
+# Takes about six minutes on two cores.
 scale:
 	go run ./loadtest/scale $(ARGS)

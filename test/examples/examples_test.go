@@ -78,11 +78,12 @@ func (f *fixture) want(queue string, bodies ...string) (deliveries []amqp.Delive
 		delivery, found, err := f.channel.Get(queue, true)
 		if found {
 			deliveries, got = append(deliveries, delivery), append(got, string(delivery.Body))
-		} else if err != nil || len(got) >= len(bodies) {
-			break
-		} else {
-			time.Sleep(20 * time.Millisecond) // for one that is delayed
+			continue
 		}
+		if err != nil || len(got) >= len(bodies) {
+			break
+		}
+		time.Sleep(20 * time.Millisecond) // for one that is delayed
 	}
 	if !slices.Equal(got, bodies) {
 		f.Fatalf("%s held %d messages: %.500s", queue, len(got), fmt.Sprintf("%q", got))
