@@ -15,13 +15,28 @@ import (
 // [store.Unpack]. It has all that was confirmed before the call.
 func (b *Broker) Backup(w io.Writer) error { return b.store.Backup(w) }
 
+// A Report is what [Check] found.
+type Report struct {
+	// Messages and Records count what is intact. Records are definitions and keys.
+	Messages, Records int64
+	// Losses have each lane described in words.
+	Losses []store.Loss
+}
+
 // Check reads a stopped broker's data and reports all damage, changing nothing.
-// If saveTo is not nil, it gets a working copy of the rest. A loss's Lane is
-// turned into words.
-func Check(data, saveTo vfs.FS, logger *zap.Logger) (store.Report, error) {
-	report, err := store.Check(data, saveTo, store.Options{Logger: logger}, func(id uint64) string {
+// If saveTo is not nil, it gets a working copy of the rest.
+func Check(data, saveTo vfs.FS, logger *zap.Logger) (Report, error) {
+	found, err := store.Check(data, saveTo, store.Options{Logger: logger}, func(id uint64) string {
 		return string(record{"kind": queueLane, "vhost": defaultVHost, "queue": fmt.Sprint("postern.salvaged.", id), "priority": int64(0)}.encode())
 	})
+	report := Report{Records: int64(found.Values), Losses: found.Losses}
+	for lane, entries := range found.Entries {
+		if r, _ := decodeRecord([]byte(lane)); r.text("kind") == keysLane {
+			report.Records += entries
+		} else {
+			report.Messages += entries
+		}
+	}
 	for i, loss := range report.Losses {
 		if loss.Lane != "" {
 			report.Losses[i].Lane = describeLane(loss.Lane)

@@ -9,9 +9,9 @@ import (
 
 // A Report is what [Check] found.
 type Report struct {
-	Messages int64 // that are intact
-	Values   int
-	Losses   []Loss
+	Entries map[string]int64 // that are intact, by the name of their lane
+	Values  int
+	Losses  []Loss
 }
 
 // A Loss is a place where the data is damaged or missing.
@@ -33,7 +33,7 @@ func Check(fs, saveTo vfs.FS, options Options, rename func(lane uint64) string) 
 	if err := s.read(); err != nil {
 		return report, err
 	}
-	report.Values = len(s.values.byKey)
+	report.Entries, report.Values = map[string]int64{}, len(s.values.byKey)
 	var saved *Store
 	if saveTo != nil {
 		if saved, err = Open(saveTo, options); err != nil {
@@ -57,7 +57,7 @@ func Check(fs, saveTo vfs.FS, options Options, rename func(lane uint64) string) 
 				}
 			}
 			entries = appendLive(entries[:0], entries, b.live, true)
-			report.Messages += int64(len(entries))
+			report.Entries[lane.name] += int64(len(entries))
 			save(entries)
 		}
 	}

@@ -69,7 +69,7 @@ func check(command *cobra.Command, dataDir, saveTo string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "intact: %d messages and %d other records; damaged places: %d\n", report.Messages, report.Values, len(report.Losses))
+	fmt.Fprintf(out, "intact: %d messages and %d other records; damaged places: %d\n", report.Messages, report.Records, len(report.Losses))
 	switch {
 	case saveTo != "":
 		fmt.Fprintln(out, "saved to", saveTo)
