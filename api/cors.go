@@ -40,9 +40,9 @@ func (s *Server) shareWith(origins []string, next http.HandlerFunc) http.Handler
 			header.Set("Access-Control-Allow-Methods", "POST, PUT")
 			header.Set("Access-Control-Max-Age", "7200")
 			w.WriteHeader(http.StatusNoContent)
-			s.requests.count(r.Method, http.StatusNoContent, 0)
+			s.requests.count(r.Method, http.StatusNoContent)
 		case preflight:
-			s.requests.count(r.Method, writeProblem(w, errCrossSite), 0)
+			s.requests.count(r.Method, writeProblem(w, errCrossSite))
 		case allowed:
 			header.Set("Access-Control-Expose-Headers", exposedHeaders)
 			fallthrough

@@ -27,7 +27,7 @@ func (s *Server) servePublish(w http.ResponseWriter, r *http.Request) {
 	default:
 		status = writeReceipt(w, &receipt)
 	}
-	s.requests.count(r.Method, status, uptime()-started)
+	s.requests.countPublish(r.Method, status, uptime()-started)
 }
 
 func writeReceipt(w http.ResponseWriter, receipt *gateway.Receipt) int {
@@ -56,7 +56,7 @@ func (s *Server) serveOtherMethod(w http.ResponseWriter, r *http.Request) {
 		writeProblem(w, &gateway.Problem{Kind: noRoute, Detail: "nothing is at this path; " + pathAdvice + ", or see /openapi.yaml"})
 		return
 	}
-	s.requests.count(r.Method, refuseMethod(w, r, "POST, PUT"), 0)
+	s.requests.count(r.Method, refuseMethod(w, r, "POST, PUT"))
 }
 
 var errCrossSite = &gateway.Problem{

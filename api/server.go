@@ -15,6 +15,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"go.uber.org/zap"
 
+	"postern/api/dashboard"
 	"postern/gateway"
 	"postern/internal/webserver"
 )
@@ -27,6 +28,8 @@ type Options struct {
 	Gateway *gateway.Gateway
 	// OpenAPI is the document that /openapi.yaml serves.
 	OpenAPI []byte
+	// Metrics serves /metrics and /metrics/per-object. Nil answers 404.
+	Metrics http.Handler
 	// Logger gets what net/http has to complain of. Nil discards it.
 	Logger *zap.Logger
 	// AccessLog, if set, gets a line for each request.
@@ -43,6 +46,7 @@ type Server struct {
 	http         *http.Server
 	gateway      *gateway.Gateway
 	openAPI      []byte
+	metrics      http.Handler
 	crossOrigin  http.CrossOriginProtection
 	stallTimeout time.Duration
 	draining     atomic.Bool
@@ -57,6 +61,7 @@ func NewServer(options Options) (*Server, error) {
 	s := &Server{
 		gateway:      options.Gateway,
 		openAPI:      options.OpenAPI,
+		metrics:      cmp.Or(options.Metrics, http.NotFoundHandler()),
 		stallTimeout: cmp.Or(options.StallTimeout, DefaultStallTimeout),
 	}
 	handler, err := s.handler(options)
@@ -101,14 +106,29 @@ func (s *Server) routes(publish http.HandlerFunc) http.Handler {
 	for path, handler := range map[string]http.HandlerFunc{
 		"/healthz":      serveHealth,
 		"/readyz":       s.serveReadiness,
-		"/stats":        s.serveStats,
+		"/stats":        onlyLocal(s.serveStats),
+		"/metrics":      onlyLocal(s.metrics.ServeHTTP),
 		"/openapi.yaml": s.serveOpenAPI,
 	} {
 		router.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { refuseMethod(w, r, "GET, HEAD") })
 		router.Get(path, handler)
 		router.Head(path, handler)
 	}
+	router.Get("/metrics/per-object", onlyLocal(s.metrics.ServeHTTP)) // A POST there publishes.
 	return router
+}
+
+// Monitoring returns the pages that the gateway shows only to local clients, for
+// a listener that shows them to anybody. Nothing can be published through it.
+func (s *Server) Monitoring() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", s.metrics)
+	mux.Handle("GET /metrics/per-object", s.metrics)
+	mux.HandleFunc("GET /stats", s.serveStats)
+	mux.HandleFunc("GET /healthz", serveHealth)
+	mux.HandleFunc("GET /readyz", s.serveReadiness)
+	mux.Handle("GET /", dashboard.Gateway)
+	return mux
 }
 
 // Serve answers on the listener until Shutdown or Close, and then returns [http.ErrServerClosed].

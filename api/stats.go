@@ -4,53 +4,10 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"slices"
-	"strconv"
-	"sync/atomic"
 	"time"
 
 	"postern/gateway"
 )
-
-var processStart = time.Now()
-
-// uptime reads only the monotonic clock, at half the cost of time.Now.
-func uptime() time.Duration { return time.Since(processStart) }
-
-// countedMethods ends in the name for all the rest, so that callers cannot add keys.
-var countedMethods = [...]string{"POST", "PUT", "GET", "HEAD", "DELETE", "PATCH", "OPTIONS", "OTHER"}
-
-// requestCounters count the requests to publishing paths.
-type requestCounters struct {
-	answers [len(countedMethods)][600]atomic.Uint64 // by method and status
-	time    atomic.Int64
-}
-
-func (c *requestCounters) count(method string, status int, took time.Duration) {
-	i := slices.Index(countedMethods[:], method)
-	if i < 0 {
-		i = len(countedMethods) - 1
-	}
-	c.answers[i][status].Add(1)
-	c.time.Add(int64(took))
-}
-
-func (c *requestCounters) document() object {
-	counts := map[string]uint64{}
-	for i, method := range countedMethods {
-		for status := range c.answers[i] {
-			if n := c.answers[i][status].Load(); n > 0 {
-				counts["method."+method] += n
-				counts["response."+strconv.Itoa(status)] += n
-			}
-		}
-	}
-	document := object{"processing_time": time.Duration(c.time.Load()).Seconds()}
-	for name, n := range counts {
-		document[name] = n
-	}
-	return document
-}
 
 type object = map[string]any
 
@@ -81,7 +38,7 @@ type statsDocument struct {
 
 var errLocalOnly = &gateway.Problem{
 	Kind:   localOnly,
-	Detail: "this page names users and vhosts; ask for it on the server's own machine, as localhost and not through a proxy",
+	Detail: "this page names users and vhosts; ask for it on the server's own machine, as localhost and not through a proxy, or on the address of --metrics",
 }
 
 // admitLocal refuses all but local clients, and reports whether this is one.
@@ -95,11 +52,17 @@ func admitLocal(w http.ResponseWriter, r *http.Request) bool {
 	return local
 }
 
+// onlyLocal has admitLocal guard a handler.
+func onlyLocal(handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if admitLocal(w, r) {
+			handler(w, r)
+		}
+	}
+}
+
 // serveStats answers in the shape that monitors of statelessd expect.
 func (s *Server) serveStats(w http.ResponseWriter, r *http.Request) {
-	if !admitLocal(w, r) {
-		return
-	}
 	connections := object{}
 	for _, login := range s.gateway.Stats() {
 		connections[login.VHost+":"+login.User] = object{

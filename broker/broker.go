@@ -72,6 +72,7 @@ type Broker struct {
 	lowOn       [shortages]bool
 	memory      memoryWatch
 	churn       Churn
+	departed    Traffic // of vhosts that are deleted
 	closed      bool
 	changed     chan struct{} // nil unless somebody waits for Changed
 

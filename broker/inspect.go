@@ -62,6 +62,17 @@ func (b *Broker) VHosts(vhostName string) []VHostInfo {
 	return infos
 }
 
+// Totals adds up all vhosts. Its traffic includes that of deleted ones, so that it never falls.
+func (b *Broker) Totals() Totals {
+	b.begin()
+	defer b.end()
+	totals := Totals{Traffic: b.departed}
+	for _, v := range b.vhosts {
+		totals.Add(v.totals())
+	}
+	return totals
+}
+
 func (v *vhost) totals() Totals {
 	t := Totals{Connections: v.connections, Channels: v.channels, Exchanges: len(v.exchanges), Traffic: v.meter.read(v.broker.now)}
 	for _, q := range v.queues {

@@ -136,6 +136,7 @@ func (b *Broker) DeleteVHost(name string) error {
 		for _, x := range v.exchanges {
 			x.delete()
 		}
+		b.departed.add(Traffic{Totals: v.meter.totals})
 		v.schedule.drop()
 		v.annex.drop()
 		v.forgetPolicies()

@@ -49,6 +49,8 @@ type Set struct {
 	pools    map[key]*Pool
 	dials    map[key]*dial
 	counters map[account]*counters
+	// forgotten is the sum of the counters that were dropped. It is guarded by mutex.
+	forgotten Stats
 }
 
 // NewSet returns an empty set. Close it when done.

@@ -29,7 +29,11 @@ func (s *Set) countersOf(a account) *counters {
 	if s.counters[a] == nil {
 		if len(s.counters) >= 2*s.limits.Pools {
 			maps.DeleteFunc(s.counters, func(_ account, c *counters) bool {
-				return c.connectionsOpened.Load() == c.connectionsClosed.Load()
+				idle := c.connectionsOpened.Load() == c.connectionsClosed.Load()
+				if idle {
+					s.forgotten.add(c)
+				}
+				return idle
 			})
 		}
 		s.counters[a] = new(counters)
@@ -45,20 +49,39 @@ func (s *Set) Stats() []Stats {
 	index := make(map[account]int, len(s.counters))
 	for a, c := range s.counters {
 		index[a] = len(all)
-		all = append(all, Stats{
-			VHost:             a.vhost,
-			User:              a.user,
-			Publishes:         c.publishes.Load(),
-			ConnectionsOpened: c.connectionsOpened.Load(),
-			ConnectionsClosed: c.connectionsClosed.Load(),
-			ChannelsOpened:    c.channelsOpened.Load(),
-			ChannelsClosed:    c.channelsClosed.Load(),
-		})
+		all = append(all, Stats{VHost: a.vhost, User: a.user})
+		all[index[a]].add(c)
 	}
 	for k, pool := range s.pools {
-		stats := &all[index[k.account]]
-		stats.Connected = stats.Connected || pool.Usable()
-		stats.Pending += pool.callers.Load() + int64(pool.inbox.waiting())
+		all[index[k.account]].addPool(pool)
 	}
 	return all
+}
+
+// Totals adds up every login that there has been, so its counts never fall.
+func (s *Set) Totals() Stats {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	totals := s.forgotten
+	for _, c := range s.counters {
+		totals.add(c)
+	}
+	for _, pool := range s.pools {
+		totals.addPool(pool)
+	}
+	return totals
+}
+
+// add reads what has closed first, so that it never exceeds what has opened.
+func (s *Stats) add(c *counters) {
+	s.Publishes += c.publishes.Load()
+	s.ConnectionsClosed += c.connectionsClosed.Load()
+	s.ConnectionsOpened += c.connectionsOpened.Load()
+	s.ChannelsClosed += c.channelsClosed.Load()
+	s.ChannelsOpened += c.channelsOpened.Load()
+}
+
+func (s *Stats) addPool(pool *Pool) {
+	s.Connected = s.Connected || pool.Usable()
+	s.Pending += pool.callers.Load() + int64(pool.inbox.waiting())
 }

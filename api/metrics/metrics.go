@@ -1,0 +1,100 @@
+// Package metrics serves Prometheus metrics. It counts nothing itself: a scrape
+// reads the counters that the other parts keep anyway. It checks no login, and no
+// label of /metrics comes from a client.
+package metrics
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"postern/api"
+	"postern/broker"
+	"postern/pool"
+	"postern/shovel"
+)
+
+// maxScrapes is how many run at once on each path. Further ones get 503.
+const maxScrapes = 4
+
+// Sources are asked at each scrape.
+type Sources struct {
+	Publishes func() api.Publishes
+	Pools     *pool.Set
+	// Node returns nil while the bundled broker is stopped. It is itself nil if
+	// an upstream takes the broker's place.
+	Node func() *Node
+}
+
+// A Node is a running broker.
+type Node struct {
+	Name, Cluster string
+	Broker        *broker.Broker
+	Shovels       *shovel.Manager
+}
+
+// Handler serves /metrics and, with figures for each queue, /metrics/per-object.
+func Handler(sources Sources) http.Handler {
+	mux := http.NewServeMux()
+	for path, perQueue := range map[string]bool{"/metrics": false, "/metrics/per-object": true} {
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(
+			collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+			collector(func(s scrape) { s.gateway(sources.Publishes(), sources.Pools) }),
+		)
+		if sources.Node != nil {
+			registry.MustRegister(collector(func(s scrape) { s.node(sources.Node(), perQueue) }))
+		}
+		mux.Handle(path, promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+			MaxRequestsInFlight: maxScrapes, ErrorHandling: promhttp.ContinueOnError,
+		}))
+	}
+	return mux
+}
+
+// A collector describes nothing ahead, since what it has depends on what is running.
+type collector func(scrape)
+
+func (collector) Describe(chan<- *prometheus.Desc)      {}
+func (c collector) Collect(to chan<- prometheus.Metric) { c(to) }
+
+// A scrape takes the samples of one collection.
+type scrape chan<- prometheus.Metric
+
+// family returns the way to add samples of one name. As Prometheus names them, it
+// is a counter if that ends in _total, and otherwise a gauge.
+func (s scrape) family(name, help string, labels ...string) func(value float64, labels ...string) {
+	description, kind := prometheus.NewDesc(name, help, labels, nil), prometheus.GaugeValue
+	if strings.HasSuffix(name, "_total") {
+		kind = prometheus.CounterValue
+	}
+	return func(value float64, labels ...string) {
+		for i, label := range labels {
+			labels[i] = strings.ToValidUTF8(label, "\ufffd") // An AMQP name may be any bytes.
+		}
+		s <- prometheus.MustNewConstMetric(description, kind, value, labels...)
+	}
+}
+
+func (s scrape) add(name string, value float64, help string) { s.family(name, help)(value) }
+
+// histogram takes one more count than bounds, for what is over the highest.
+func (s scrape) histogram(name string, bounds []time.Duration, counts []uint64, sum time.Duration, help string) {
+	buckets, total := make(map[float64]uint64, len(bounds)), uint64(0)
+	for i, bound := range bounds {
+		total += counts[i]
+		buckets[bound.Seconds()] = total
+	}
+	s <- prometheus.MustNewConstHistogram(prometheus.NewDesc(name, help, nil, nil), total+counts[len(bounds)], sum.Seconds(), buckets)
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
