@@ -231,6 +231,18 @@ paths:
           content:
             text/html: {}
         "403": { $ref: "#/components/responses/Forbidden" }
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Prometheus metrics, for local clients only
+      description: A GET of `/metrics/per-object` has the figures of each queue instead of their sums.
+      responses:
+        "200":
+          description: The metrics.
+          content:
+            text/plain: {}
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "405": { $ref: "#/components/responses/WrongMethod" }
   /stats:
     get:
       operationId: getStats
@@ -329,10 +341,39 @@ paths:
       summary: Rename the cluster
       requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/Name" } } } }
       responses: *done
+  /api/node/memory-limit:
+    servers: *management
+    put:
+      <<: *administratorRole
+      summary: Set the memory above which publishers are blocked, until the broker stops
+      requestBody: &amount
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [value]
+              properties:
+                value: { type: string, description: "A size such as 2GiB, or a share of the memory such as 60%." }
+      responses: *done
+  /api/node/disk-reserve:
+    servers: *management
+    put:
+      <<: *administratorRole
+      summary: Set the free disk space below which publishers are blocked, until the broker stops
+      requestBody: *amount
+      responses: *done
+  /api/node/backup:
+    servers: *management
+    get:
+      <<: *administratorRole
+      summary: A consistent copy of the data directory, with all that was confirmed before the request
+      responses:
+        "200": { description: The files. The manifest comes last., content: { application/x-tar: {} } }
+        default: *refusal
   /api/version:
     servers: *management
     get:
-      <<: *managementRole
+      <<: *anybodyRole
       summary: The version of RabbitMQ whose API this is
       responses: &answerWithText
         "200": { description: OK, content: { application/json: { schema: { type: string } } } }
@@ -348,19 +389,19 @@ paths:
   /api/feature-flags:
     servers: *management
     get:
-      <<: *administratorRole
+      <<: *managementRole
       summary: An empty list
       responses: *answerWithNone
   /api/deprecated-features:
     servers: *management
     get:
-      <<: *administratorRole
+      <<: *managementRole
       summary: An empty list
       responses: *answerWithNone
   /api/deprecated-features/used:
     servers: *management
     get:
-      <<: *administratorRole
+      <<: *managementRole
       summary: An empty list
       responses: *answerWithNone
   /api/aliveness-test/{vhost}:
@@ -377,7 +418,7 @@ paths:
   /api/healthchecks/node:
     servers: *management
     get:
-      <<: *monitoringRole
+      <<: *managementRole
       summary: Check that the broker runs
       responses: *answerWithHealth
   /api/health/checks/virtual-hosts:
@@ -389,13 +430,13 @@ paths:
   /api/health/checks/is-in-service:
     servers: *management
     get:
-      <<: *managementRole
+      <<: *anybodyRole
       summary: Check that the broker runs
       responses: *answerWithHealth
   /api/health/checks/ready-to-serve-clients:
     servers: *management
     get:
-      <<: *managementRole
+      <<: *anybodyRole
       summary: Check that the broker runs
       responses: *answerWithHealth
   /api/health/checks/metadata-store/initialized:
@@ -797,7 +838,7 @@ paths:
   /api/queues:
     servers: *management
     get:
-      <<: *observerRole
+      <<: *managementRole
       summary: List queues
       parameters: *listParameters
       responses: &listOfQueue
@@ -813,7 +854,7 @@ paths:
   /api/queues/detailed:
     servers: *management
     get:
-      <<: *observerRole
+      <<: *managementRole
       summary: List queues
       parameters: *listParameters
       responses: *listOfQueue
@@ -821,7 +862,7 @@ paths:
     servers: *management
     parameters: [*vhostInPath]
     get:
-      <<: *observerRole
+      <<: *managementRole
       summary: List a vhost's queues
       parameters: *listParameters
       responses: *listOfQueue
@@ -1015,7 +1056,7 @@ paths:
     servers: *management
     parameters: [*vhostInPath]
     get:
-      <<: *observerRole
+      <<: *managementRole
       summary: List a vhost's connections
       parameters: *listParameters
       responses: *listOfConnection
@@ -1064,7 +1105,7 @@ paths:
     servers: *management
     parameters: [*vhostInPath]
     get:
-      <<: *observerRole
+      <<: *managementRole
       summary: List a vhost's channels
       parameters: *listParameters
       responses: *listOfChannel
@@ -1088,7 +1129,7 @@ paths:
   /api/consumers:
     servers: *management
     get:
-      <<: *managementRole
+      <<: *observerRole
       summary: List consumers
       parameters: *listParameters
       responses: &listOfConsumer
@@ -1105,7 +1146,7 @@ paths:
     servers: *management
     parameters: [*vhostInPath]
     get:
-      <<: *managementRole
+      <<: *observerRole
       summary: List a vhost's consumers
       parameters: *listParameters
       responses: *listOfConsumer

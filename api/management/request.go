@@ -154,6 +154,10 @@ func send(w http.ResponseWriter, answer reply) {
 		w.WriteHeader(answer.status)
 		return
 	}
+	if write, ok := answer.body.(stream); ok {
+		write(w)
+		return
+	}
 	body, encoded := answer.body.(encodedJSON)
 	if !encoded {
 		body = appendJSON(nil, answer.body)

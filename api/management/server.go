@@ -11,7 +11,6 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -71,9 +70,8 @@ type Server struct {
 func NewServer(options Options) *Server {
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
 	options.StallTimeout = cmp.Or(options.StallTimeout, webserver.DefaultStallTimeout)
-	host, _ := os.Hostname()
 	s := &Server{
-		options: options, broker: options.Broker, node: "postern@" + cmp.Or(host, "localhost"), started: time.Now(),
+		options: options, broker: options.Broker, node: nodeName(), started: time.Now(),
 		router: chi.NewRouter(), logins: newLogins(options.Broker),
 	}
 	for _, each := range s.routes() {
@@ -101,7 +99,7 @@ type handler func(*request) (any, error)
 // routes is the whole API. Each must be in openapi.yaml too.
 func (s *Server) routes() []route {
 	return slices.Concat(
-		s.loginRoutes(), s.nodeRoutes(), s.healthRoutes(),
+		s.loginRoutes(), s.nodeRoutes(), s.nodeControlRoutes(), s.healthRoutes(),
 		s.vhostRoutes(), s.userRoutes(), s.permissionRoutes(), s.limitRoutes(),
 		s.exchangeRoutes(), s.queueRoutes(), s.bindingRoutes(), s.messageRoutes(), s.inspectionRoutes(),
 		s.connectionRoutes(), s.policyRoutes(), s.parameterRoutes(), s.shovelRoutes(), s.definitionRoutes(),

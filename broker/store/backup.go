@@ -46,7 +46,9 @@ func (s *Store) Backup(w io.Writer) error {
 		s.backups.running--
 		useless := s.backups.spare(nil)
 		s.End()
-		s.removeFiles(useless)
+		if !s.isStopping() { // The directory may be another store's by now.
+			s.removeFiles(useless)
+		}
 	}()
 	select {
 	case result := <-done:
@@ -58,6 +60,15 @@ func (s *Store) Backup(w io.Writer) error {
 		return s.Err()
 	case <-s.stopping:
 		return ErrClosed
+	}
+}
+
+func (s *Store) isStopping() bool {
+	select {
+	case <-s.stopping:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -88,6 +99,9 @@ func (s *Store) archive(w *tar.Writer, m manifest) error {
 		if err := errors.Join(err, file.Close()); err != nil {
 			return err
 		}
+	}
+	if s.isStopping() { // The files may have been another store's.
+		return ErrClosed
 	}
 	m.position.offset, m.sealed = 0, false
 	file := s.manifestFile(&m)
