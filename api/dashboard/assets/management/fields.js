@@ -2,7 +2,7 @@
 
 import { html, patch } from "../parts/dom.js";
 import { get, path } from "./api.js";
-import { likelyVHost, session } from "./session.js";
+import { likelyVHost, vhostsWith } from "./session.js";
 
 /** @typedef {Attributes & {hint?: string}} Options A hint goes under the field, and the rest become its attributes. */
 
@@ -52,7 +52,7 @@ export function checkField(label, checked, hint) {
 }
 
 /** @param {string} [fixed] The only choice, for an object that exists. @param {string} [chosen] */
-export const vhostField = (fixed, chosen = likelyVHost()) => choiceField("Vhost", fixed ? [fixed] : session.vhosts, chosen, { required: true });
+export const vhostField = (fixed, chosen = likelyVHost()) => choiceField("Vhost", fixed ? [fixed] : vhostsWith(chosen), chosen, { required: true });
 
 /**
  * A field that suggests the names in a vhost's collection as the user types.

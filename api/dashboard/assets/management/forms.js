@@ -48,15 +48,21 @@ export function openDialog(title, content) {
 
 /** A form in a dialog, which closes when it succeeds. @param {Form & {title: string, done: string}} options */
 export function ask({ title, done, submit, ...rest }) {
-  openDialog(title, (close) => form({
-    ...rest,
-    async submit() {
-      await submit();
-      close();
-      toast(done);
-      refresh();
-    },
-  }, button("Cancel", close)));
+  openDialog(title, (close) => {
+    const cancel = button("Cancel", close);
+    return form({
+      ...rest,
+      async submit() {
+        await submit().catch((/** @type {Error} */ error) => {
+          if (!cancel.isConnected) toast(error.message); // The dialog was closed before the answer came.
+          throw error;
+        });
+        close();
+        toast(done);
+        refresh();
+      },
+    }, cancel);
+  });
 }
 
 /**

@@ -30,6 +30,9 @@ export async function loadVHosts() {
 /** Where something new goes, unless the user says otherwise. */
 export const likelyVHost = () => session.vhost || (session.vhosts.includes("/") ? "/" : (session.vhosts[0] ?? ""));
 
+/** The choices for a menu that must offer this one, even if it is newer than the list. @param {string} vhost */
+export const vhostsWith = (vhost) => (!vhost || session.vhosts.includes(vhost) ? session.vhosts : [vhost, ...session.vhosts]);
+
 /** The path of a collection within the chosen vhost. @param {string} collection */
 export const scoped = (collection) => (session.vhost ? `${collection}/${path`${session.vhost}`}` : collection);
 

@@ -50,6 +50,7 @@ function navigate() {
   const amongTabs = document.activeElement?.closest(".tabs");
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   showPage();
+  loadVHosts().catch(() => {}); // The page reports an outage.
   const tab = amongTabs && main.querySelector(".tabs")?.querySelector(/** @type {"a"} */ ("a[aria-current]"));
   (tab ?? main.querySelector("h1"))?.focus({ preventScroll: true });
   if (!tab) scrollTo(0, 0);

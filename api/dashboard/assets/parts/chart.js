@@ -4,8 +4,8 @@ import { html, svg } from "./dom.js";
 import { duration } from "./format.js";
 import { card } from "./widgets.js";
 
-const minute = 60_000;
-const longestSpan = 5 * minute;
+const shortestSpan = 20_000;
+const longestSpan = 300_000;
 /** No line is drawn across a longer gap, as when the tab was hidden. */
 const longestGap = 35_000;
 /** Two samples closer than this would make a wild rate. */
@@ -36,7 +36,7 @@ export class Timeline {
       return { time, joined: previous !== undefined, values: series.map((each) => each.value(sample, previous)) };
     });
     const now = points.at(-1)?.time ?? 0;
-    const span = Math.max(1, Math.ceil((now - (points[0]?.time ?? 0)) / minute)) * minute;
+    const span = Math.max(shortestSpan, now - (points[0]?.time ?? 0));
     const top = ceiling(Math.max(...points.flatMap(({ values }) => values.map((value) => value ?? 0))));
     /** @param {number} time */
     const x = (time) => Math.round(size * (1 - (now - time) / span));

@@ -37,7 +37,7 @@ function addExchange() {
   const internal = checkField("Internal", false, "Takes messages only from other exchanges.");
   const table = tableField("Arguments", { "alternate-exchange": "Text", "x-delayed-type": "Text", "hash-header": "Text", "hash-property": "Text" });
   ask({
-    title: "Add an exchange", action: "Add", done: "The exchange is declared.",
+    title: "Add an exchange", action: "Declare", done: "The exchange is declared.",
     fields: [name, [vhost, type], durable, autoDelete, internal, table],
     submit: () => put(exchangePath(vhost.value(), name.value()), {
       type: type.value(), durable: durable.value(), auto_delete: autoDelete.value(), internal: internal.value(), arguments: table.value(),

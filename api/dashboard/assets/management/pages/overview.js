@@ -7,7 +7,7 @@ import { card, facts, grid, heading, muted, notice, tiles } from "../../parts/wi
 import { get } from "../api.js";
 import { exchangeLink, link, queueLink } from "../links.js";
 import { byName } from "../listing.js";
-import { may, session } from "../session.js";
+import { may } from "../session.js";
 import { depthChart, rateChart, record } from "../traffic.js";
 
 /** @type {Timeline<{count: number, seconds: number}>} */
@@ -58,7 +58,7 @@ async function warnings() {
 }
 
 /** @param {string} vhost */
-const inVHost = (vhost) => session.vhosts.length > 1 && muted(` in ${vhost}`);
+const inVHost = (vhost) => vhost !== "/" && muted(` in ${vhost}`);
 
 async function longestQueues() {
   /** @type {API.Page<API.Queue>} */

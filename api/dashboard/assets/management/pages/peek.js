@@ -63,7 +63,7 @@ export function peek(vhost, queue) {
       return;
     }
     if (scan.next) patch(status, [muted(`${progress()} so far.`), button("Show more", () => goOn(scan))]);
-    else if (scan.scanned > 0) patch(status, muted(`${progress()}, which is all that are ready. Looking changes nothing.`));
+    else if (scan.scanned > 0) patch(status, muted(`${progress()}, and no more are ready.`));
     else patch(status, card("", empty("The queue has no ready messages.")));
   }
 

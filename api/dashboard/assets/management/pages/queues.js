@@ -46,7 +46,7 @@ function addQueue() {
     "x-single-active-consumer": "JSON",
   });
   ask({
-    title: "Add a queue", action: "Add", done: "The queue is declared.",
+    title: "Add a queue", action: "Declare", done: "The queue is declared.",
     fields: [name, [vhost, type], durable, autoDelete, table],
     submit: () => put(queuePath(vhost.value(), name.value()), {
       durable: durable.value(), auto_delete: autoDelete.value(), arguments: { "x-queue-type": type.value() || undefined, ...table.value() },

@@ -31,7 +31,7 @@ export async function previewReplay(vhost, queue, ids, afterwards) {
   }
   ask({
     title, action: "Replay", done: `Replayed ${plural(ids.length, "message")}.`,
-    fields: [html("p", {}, "Nothing has moved yet. They leave this queue all together, or not at all."), plan],
+    fields: [html("p", {}, "This is a preview. A replay moves all of these, or none."), plan],
     submit: () => post(where, { ids, preview: false }).then(afterwards, (/** @type {unknown} */ error) => {
       throw error instanceof Refusal && error.status === 409 ? new Error("Something has changed since the preview, so nothing moved. Cancel, and preview again.") : error;
     }),

@@ -7,7 +7,7 @@ import { diagram } from "../diagram.js";
 import { verbatim } from "../fields.js";
 import { buildGraph, focus, layOut } from "../graph.js";
 import { remember } from "../links.js";
-import { likelyVHost, session } from "../session.js";
+import { likelyVHost, vhostsWith } from "../session.js";
 
 /** A whole vhost is a large answer, so a change of the filter does not ask for it again. */
 const period = 10_000;
@@ -27,8 +27,8 @@ async function loadGraph(vhost) {
 export function topology(query) {
   const label = "Find a name or a key";
   const filter = html("input", { ...verbatim, type: "search", value: query.filter, placeholder: label, "aria-label": label });
-  const vhost = html("select", { "aria-label": "Vhost to draw" },
-    session.vhosts.map((value) => html("option", { value, selected: value === (query.vhost ?? likelyVHost()) }, value)));
+  const chosen = query.vhost ?? likelyVHost();
+  const vhost = html("select", { "aria-label": "Vhost to draw" }, vhostsWith(chosen).map((value) => html("option", { value, selected: value === chosen }, value)));
   filter.oninput = vhost.onchange = () => {
     remember({ vhost: vhost.value, filter: filter.value || undefined });
     refresh();
@@ -49,7 +49,7 @@ export function topology(query) {
 
   return [
     heading("Topology", "How messages flow from exchanges to queues. The default exchange, which reaches every queue by name, is left out."),
-    html("div", { class: "row" }, filter, session.vhosts.length > 1 && vhost),
-    session.vhosts.length > 0 && live(render, period),
+    html("div", { class: "row" }, filter, vhost.length > 1 && vhost),
+    chosen && live(render, period),
   ];
 }
