@@ -216,7 +216,7 @@ var description = sync.OnceValue(func() *openapi3.T { return must(openapi3.NewLo
 // routeOf does without a router, since none takes a key with slashes or an empty exchange.
 func routeOf(r *http.Request) *routers.Route {
 	route := &routers.Route{Spec: description()}
-	if item := route.Spec.Paths.Value(r.URL.Path); item != nil && (r.URL.Path != "/" || r.Method != "POST") { // that is a publish with no exchange
+	if item := route.Spec.Paths.Value(r.URL.Path); item != nil && (r.URL.Path != "/" || r.Method != http.MethodPost) { // that is a publish with no exchange
 		route.Operation = item.Get
 	} else {
 		item = route.Spec.Paths.Value("/{vhost}/{exchange}/{routingKey}")
