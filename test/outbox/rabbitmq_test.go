@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	node       = rabbittest.Node(5)
+	node       = rabbittest.Node(6)
 	publishers = 64
 	messages   = 100_000
 )
