@@ -1,17 +1,23 @@
 package postern
 
 import (
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
 
 	"postern/broker/mqtt"
+	"postern/broker/store"
 	"postern/gateway"
 	"postern/internal/listen"
 )
 
-// DefaultShutdownTimeout is the default of [Config.ShutdownTimeout].
-const DefaultShutdownTimeout = 15 * time.Second
+// The defaults of a [Config].
+const (
+	DefaultShutdownTimeout = 15 * time.Second
+	// DefaultDiskReserve leaves room for the store's largest checkpoint.
+	DefaultDiskReserve = store.DefaultDiskReserve
+)
 
 // A Config needs a data directory and an address. Any other field that is left
 // zero takes its default. docs/configuration.md describes each under its flag.
@@ -27,6 +33,9 @@ type Config struct {
 	MQTTLimits mqtt.Config
 	// Management is where the bundled broker's management API listens.
 	Management []string
+	// Metrics is where anybody may read the metrics, the statistics and the live
+	// page, which the gateway shows only to local clients.
+	Metrics []string
 	// TLS serves the addresses with tls in their scheme.
 	TLS TLS
 	// TrustedProxies are the IP addresses and CIDR ranges that speak the PROXY
@@ -46,6 +55,11 @@ type Config struct {
 	Definitions string
 	// ConsumerTimeout is how long a delivery may stay unacknowledged.
 	ConsumerTimeout time.Duration
+	// MemoryLimit is how many bytes the whole process may take before publishers
+	// are blocked. The default is no limit.
+	MemoryLimit int64
+	// DiskReserve is the free space, in bytes, below which they are blocked too.
+	DiskReserve int64
 
 	// Gateway holds the gateway's limits. Its MaxBody binds AMQP clients too, and
 	// its Idempotency the bundled broker.
@@ -65,6 +79,20 @@ type Config struct {
 	Logger *zap.Logger
 	// AccessLog, if set, gets a line for each HTTP request.
 	AccessLog *zap.Logger
+}
+
+func (c *Config) check() error {
+	switch {
+	case c.DataDir == "" && !c.stateless():
+		return errors.New("--data-dir is empty; name the directory for the broker's data")
+	case (c.User == "") != (c.Password == "") && !c.stateless():
+		return errors.New("--user and --password go together; set both or neither")
+	case c.ShutdownDelay < 0 || c.ShutdownTimeout < 0 || c.ConsumerTimeout < 0:
+		return errors.New("--shutdown-delay, --shutdown-timeout and --consumer-timeout must not be negative")
+	case c.MemoryLimit < 0 || c.DiskReserve < 0:
+		return errors.New("--memory-limit and --disk-reserve must not be negative")
+	}
+	return c.Upstream.checkOutbox()
 }
 
 // TLS names the server's certificate and key, and the authorities for client

@@ -3,102 +3,193 @@ package postern
 import (
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 
+	"postern/api/management"
+	"postern/broker/websocket"
 	"postern/internal/listen"
 )
 
-// listeners are all the sockets of a server.
-type listeners struct {
-	http, amqp, mqtt         []listen.Listener
-	stomp, webSTOMP, webMQTT []listen.Listener
-
-	management   []listen.Listener
-	certificates *listen.Certificates // nil without TLS
+// A service is what is spoken on the addresses of one flag.
+type service struct {
+	flag      string
+	addresses func(*Config) []string
+	// plain and secure are RabbitMQ's names for it.
+	plain, secure string
+	http2         bool
+	// One of these is set. What the broker serves, stops with it.
+	byGateway func(*Server, net.Listener) error
+	byBroker  func(*node, net.Listener) error
 }
 
-// open leaves what it has opened for the caller to close, even on an error.
-func (l *listeners) open(config Config) (err error) {
+var services = []service{
+	{
+		flag: "http", plain: "http/gateway", secure: "https/gateway", http2: true,
+		addresses: func(c *Config) []string { return c.HTTP },
+		byGateway: func(s *Server, l net.Listener) error { return s.http.Serve(l) },
+	}, {
+		flag: "amqp", plain: "amqp", secure: "amqp/ssl",
+		addresses: func(c *Config) []string { return c.AMQP },
+		byBroker:  func(n *node, l net.Listener) error { return n.amqp.Serve(l) },
+	}, {
+		flag: "mqtt", plain: "mqtt", secure: "mqtt/ssl",
+		addresses: func(c *Config) []string { return c.MQTT },
+		byBroker:  func(n *node, l net.Listener) error { return n.mqtt.Serve(l) },
+	}, {
+		flag: "stomp", plain: "stomp", secure: "stomp/ssl",
+		addresses: func(c *Config) []string { return c.STOMP },
+		byBroker:  func(n *node, l net.Listener) error { return n.stomp.Serve(l) },
+	}, {
+		flag: "web-mqtt", plain: "http/web-mqtt", secure: "https/web-mqtt",
+		addresses: func(c *Config) []string { return c.WebMQTT },
+		byBroker:  func(n *node, l net.Listener) error { return n.mqtt.Serve(websocket.Listen(l, websocket.MQTT, n.log)) },
+	}, {
+		flag: "web-stomp", plain: "http/web-stomp", secure: "https/web-stomp",
+		addresses: func(c *Config) []string { return c.WebSTOMP },
+		byBroker:  func(n *node, l net.Listener) error { return n.stomp.Serve(websocket.Listen(l, websocket.STOMP, n.log)) },
+	}, {
+		flag: "management", plain: "http", secure: "https", http2: true,
+		addresses: func(c *Config) []string { return c.Management },
+		byBroker:  func(n *node, l net.Listener) error { return n.management.Serve(l) },
+	}, {
+		flag: "metrics", plain: "http/prometheus", secure: "https/prometheus", http2: true,
+		addresses: func(c *Config) []string { return c.Metrics },
+		byGateway: func(s *Server, l net.Listener) error { return s.monitoring.Serve(l) },
+	},
+}
+
+// A listener is one socket. It still knows its address when it is closed.
+type listener struct {
+	listen.Listener
+	service *service
+	options listen.Options
+}
+
+func (l listener) stoppedBy(err error) error {
+	return fmt.Errorf("stopped serving %s: %w", l.Address, err)
+}
+
+type listeners []listener
+
+// openListeners returns what it has opened for the caller to close, even with an error.
+func openListeners(config *Config) (opened listeners, err error) {
 	var options listen.Options
 	if options.TrustedProxies, err = listen.ParseProxies(config.TrustedProxies); err != nil {
-		return fmt.Errorf("--trusted-proxy: %w", err)
+		return nil, fmt.Errorf("--trusted-proxy: %w", err)
 	}
 	if options.Certificates, err = listen.LoadCertificates(config.TLS, config.Logger); err != nil {
-		return err
+		return nil, err
 	}
-	if l.amqp, err = openEach(config.AMQP, options); err != nil {
-		return fmt.Errorf("--amqp: %w", err)
+	for i := range services {
+		service := &services[i]
+		if service.byBroker != nil && config.stateless() {
+			continue
+		}
+		addresses, err := listen.ParseAddresses(service.addresses(config))
+		if err != nil {
+			return opened, fmt.Errorf("--%s: %w", service.flag, err)
+		}
+		for _, address := range addresses {
+			if err := opened.add(service, address, options); err != nil {
+				return opened, err
+			}
+		}
 	}
-	if l.mqtt, err = openEach(config.MQTT, options); err != nil {
-		return fmt.Errorf("--mqtt: %w", err)
-	}
-	if l.stomp, err = openEach(config.STOMP, options); err != nil {
-		return fmt.Errorf("--stomp: %w", err)
-	}
-	if l.webSTOMP, err = openEach(config.WebSTOMP, options); err != nil {
-		return fmt.Errorf("--web-stomp: %w", err)
-	}
-	if l.webMQTT, err = openEach(config.WebMQTT, options); err != nil {
-		return fmt.Errorf("--web-mqtt: %w", err)
-	}
-	options.Protocols = []string{"h2", "http/1.1"}
-	if l.http, err = openEach(config.HTTP, options); err != nil {
-		return fmt.Errorf("--http: %w", err)
-	}
-	if l.management, err = openEach(config.Management, options); err != nil {
-		return fmt.Errorf("--management: %w", err)
-	}
-	l.certificates = options.Certificates
 	// A setting that protects nothing must not look as if it did.
 	switch {
-	case len(l.all()) == 0:
-		return errors.New("every listener is off; give --http or --amqp an address")
-	case options.Certificates != nil && !l.any(func(each listen.Listener) bool { return each.Address.TLS }):
-		return errors.New("--tls-cert is set, but no address uses it; write one as tls://HOST:PORT")
-	case len(options.TrustedProxies) > 0 && !l.any(func(each listen.Listener) bool { return each.Address.Proxy }):
-		return errors.New("--trusted-proxy is set, but no address uses it; write one as proxy://HOST:PORT")
+	case len(opened) == 0:
+		err = errors.New("every listener is off; give --http or --amqp an address")
+	case options.Certificates != nil && !opened.any(func(l listener) bool { return l.Address.TLS }):
+		err = errors.New("--tls-cert is set, but no address uses it; write one as tls://HOST:PORT")
+	case len(options.TrustedProxies) > 0 && !opened.any(func(l listener) bool { return l.Address.Proxy }):
+		err = errors.New("--trusted-proxy is set, but no address uses it; write one as proxy://HOST:PORT")
+	}
+	return opened, err
+}
+
+func (all *listeners) add(service *service, address listen.Address, options listen.Options) error {
+	if service.http2 {
+		options.Protocols = []string{"h2", "http/1.1"}
+	}
+	sockets, err := listen.Open(address, options)
+	if err != nil {
+		return fmt.Errorf("--%s: %w", service.flag, err)
+	}
+	for _, socket := range sockets {
+		*all = append(*all, listener{socket, service, options})
 	}
 	return nil
 }
 
-func openEach(texts []string, options listen.Options) (opened []listen.Listener, err error) {
-	addresses, err := listen.ParseAddresses(texts)
-	if err != nil {
-		return nil, err
-	}
-	for _, address := range addresses {
-		more, err := listen.Open(address, options)
-		if err != nil {
-			return opened, err
+// reopen listens on the same addresses again, so that port 0 stays the port that it became.
+func (all listeners) reopen() (opened listeners, err error) {
+	for _, l := range all {
+		if err := opened.add(l.service, l.Address, l.options); err != nil {
+			opened.close()
+			return nil, err
 		}
-		opened = append(opened, more...)
 	}
 	return opened, nil
 }
 
-func (l *listeners) all() []listen.Listener {
-	return slices.Concat(l.http, l.management, l.amqp, l.mqtt, l.stomp, l.webSTOMP, l.webMQTT)
-}
-
-func (l *listeners) any(test func(listen.Listener) bool) bool {
-	return slices.ContainsFunc(l.all(), test)
-}
-
-// local reports whether no other machine can reach any of them.
-func (l *listeners) local() bool {
-	return !l.any(func(each listen.Listener) bool { return !each.Local() })
-}
-
-func (l *listeners) close() {
-	for _, each := range l.all() {
-		each.Close()
+func (all listeners) close() {
+	for _, l := range all {
+		l.Close()
 	}
 }
 
-func addressesOf(listeners []listen.Listener) []string {
-	addresses := make([]string, len(listeners))
-	for i, each := range listeners {
-		addresses[i] = each.Address.String()
+func (all listeners) ofBroker() listeners {
+	return slices.DeleteFunc(slices.Clone(all), func(l listener) bool { return l.service.byBroker == nil })
+}
+
+func (all listeners) any(test func(listener) bool) bool { return slices.ContainsFunc(all, test) }
+
+// local reports whether no other machine can reach any of them.
+func (all listeners) local() bool { return !all.any(func(l listener) bool { return !l.Local() }) }
+
+func (all listeners) addresses(flag string) (addresses []string) {
+	for _, l := range all {
+		if l.service.flag == flag {
+			addresses = append(addresses, l.Address.String())
+		}
 	}
 	return addresses
 }
+
+// describe returns what the management API shows and checks.
+func (all listeners) describe() (described []management.Listener, certificates *listen.Certificates) {
+	for _, l := range all {
+		protocol := l.service.plain
+		if l.Address.TLS {
+			protocol, certificates = l.service.secure, l.options.Certificates
+		}
+		described = append(described, management.Listener{Protocol: protocol, Address: l.Address})
+	}
+	return described, certificates
+}
+
+// HTTPAddresses returns the gateway's addresses as they were bound, in the order
+// and the notation of [Config.HTTP].
+func (s *Server) HTTPAddresses() []string { return s.listeners.addresses("http") }
+
+// AMQPAddresses is like HTTPAddresses, for the broker.
+func (s *Server) AMQPAddresses() []string { return s.listeners.addresses("amqp") }
+
+// MQTTAddresses is like HTTPAddresses, for MQTT.
+func (s *Server) MQTTAddresses() []string { return s.listeners.addresses("mqtt") }
+
+// STOMPAddresses is like HTTPAddresses, for STOMP.
+func (s *Server) STOMPAddresses() []string { return s.listeners.addresses("stomp") }
+
+// WebMQTTAddresses is like HTTPAddresses, for MQTT over WebSocket.
+func (s *Server) WebMQTTAddresses() []string { return s.listeners.addresses("web-mqtt") }
+
+// WebSTOMPAddresses is like HTTPAddresses, for STOMP over WebSocket.
+func (s *Server) WebSTOMPAddresses() []string { return s.listeners.addresses("web-stomp") }
+
+// ManagementAddresses is like HTTPAddresses, for the management API.
+func (s *Server) ManagementAddresses() []string { return s.listeners.addresses("management") }
+
+// MetricsAddresses is like HTTPAddresses, for [Config.Metrics].
+func (s *Server) MetricsAddresses() []string { return s.listeners.addresses("metrics") }

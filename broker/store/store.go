@@ -35,11 +35,18 @@ type Options struct {
 	Logger    *zap.Logger
 }
 
+const (
+	defaultMemoryBudget = 32 << 20
+	budgetsInReserve    = 4
+	// DefaultDiskReserve goes with the default memory budget.
+	DefaultDiskReserve = budgetsInReserve * defaultMemoryBudget
+)
+
 func (o *Options) setDefaults() {
 	o.LogSize = cmp.Or(o.LogSize, 64<<20)
-	o.MemoryBudget = cmp.Or(o.MemoryBudget, 32<<20)
+	o.MemoryBudget = cmp.Or(o.MemoryBudget, defaultMemoryBudget)
 	o.BlockSize = cmp.Or(o.BlockSize, 256<<10)
-	o.DiskReserve = cmp.Or(o.DiskReserve, 4*o.MemoryBudget)
+	o.DiskReserve = cmp.Or(o.DiskReserve, budgetsInReserve*o.MemoryBudget)
 	o.Logger = cmp.Or(o.Logger, zap.NewNop())
 	if o.OnLowDisk == nil {
 		o.OnLowDisk = func(bool) {}

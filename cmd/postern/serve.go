@@ -15,13 +15,19 @@ import (
 	"postern/gateway"
 	"postern/internal/gctune"
 	"postern/internal/idempotency"
+	"postern/internal/memory"
 	"postern/internal/settings"
 )
+
+// leastMemoryLimit catches a limit of 0, and a share that lacks its percent sign.
+const leastMemoryLimit = 32 << 20
 
 type serveOptions struct {
 	postern.Config
 	mandatory, accessLog bool
 	logLevel, logFormat  string
+	memoryLimit          string
+	diskReserve          int
 }
 
 func (o *serveOptions) flags() *pflag.FlagSet {
@@ -34,6 +40,7 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.StringSliceVar(&o.WebSTOMP, "web-stomp", nil, "`address` for STOMP over WebSocket, usually on port 15674; may be repeated")
 	f.StringSliceVar(&o.WebMQTT, "web-mqtt", nil, "`address` for MQTT over WebSocket, usually on port 15675; may be repeated")
 	f.StringSliceVar(&o.Management, "management", []string{"localhost:15672"}, "`address` of the management API; may be repeated")
+	f.StringSliceVar(&o.Metrics, "metrics", nil, "`address` on which anybody may read metrics, usually on port 15692; may be repeated")
 	f.StringVar(&o.DataDir, "data-dir", "./postern-data", "`directory` for the broker's data")
 	f.StringVar(&o.User, "user", "", "`name` of the first administrator, created instead of guest")
 	f.StringVar(&o.Password, "password", "", "that user's password; POSTERN_PASSWORD keeps it out of ps")
@@ -65,6 +72,8 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.Var(settings.Timeout(&o.Gateway.ConfirmTimeout, gateway.DefaultConfirmTimeout), "confirm-timeout", "how long a request waits for the broker's confirm")
 	f.Var(settings.Timeout(&o.Gateway.MaxReplyWait, gateway.DefaultMaxReplyWait), "max-reply-wait", "longest that a request may ask to wait for its reply")
 	f.Var(settings.Timeout(&o.StallTimeout, api.DefaultStallTimeout), "stall-timeout", "how long an upload may make no progress")
+	f.StringVar(&o.memoryLimit, "memory-limit", "60%", "`amount` of memory above which publishers are blocked: a size, a share of the container's or machine's, or off")
+	f.Var(settings.Size(&o.diskReserve, postern.DefaultDiskReserve), "disk-reserve", "free disk space below which publishers are blocked")
 	f.Var(settings.Timeout(&o.ConsumerTimeout, broker.DefaultConsumerTimeout), "consumer-timeout", "how long a delivery may stay unacknowledged before its channel is closed")
 
 	f.Var(settings.Timeout(&o.MQTTLimits.MaxSessionExpiry, mqtt.DefaultMaxSessionExpiry), "mqtt-max-session-expiry", "longest that an MQTT session waits for its client")
@@ -115,8 +124,16 @@ YAML file of --config. A flag beats a variable, and a variable beats the file.`,
 	return command
 }
 
-func serve(command *cobra.Command, options serveOptions) error {
-	options.Gateway.AllowUnroutable = !options.mandatory
+func serve(command *cobra.Command, options serveOptions) (err error) {
+	options.Gateway.AllowUnroutable, options.DiskReserve = !options.mandatory, int64(options.diskReserve)
+	if options.memoryLimit != "off" {
+		if options.MemoryLimit, err = memory.Parse(options.memoryLimit); err != nil {
+			return fmt.Errorf("--memory-limit: %w, or off", err)
+		} else if options.MemoryLimit < leastMemoryLimit {
+			return fmt.Errorf("--memory-limit %s would block every publisher; give it at least 32MiB, or write off", options.memoryLimit)
+		}
+		gctune.KeepBelow(options.MemoryLimit)
+	}
 	if err := options.openLogs(); err != nil {
 		return err
 	}

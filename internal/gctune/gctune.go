@@ -1,6 +1,6 @@
 // Package gctune fits Go's runtime to a server's work. It is for a main package:
 // a library has no business changing these settings. It leaves alone whatever
-// GOGC or GOMAXPROCS sets.
+// GOGC, GOMAXPROCS or GOMEMLIMIT sets.
 package gctune
 
 import (
@@ -24,6 +24,14 @@ func Start() {
 	if os.Getenv("GOGC") == "" {
 		retune()
 		go releaseWhenIdle()
+	}
+}
+
+// KeepBelow has the collector work harder near a limit, so that garbage alone
+// does not reach it.
+func KeepBelow(bytes int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(bytes / 10 * 9)
 	}
 }
 
