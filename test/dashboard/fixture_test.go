@@ -19,14 +19,14 @@ import (
 
 type fixture struct {
 	*browsertest.Page
-	t      *testing.T
+	t      testing.TB
 	server *servertest.Server
 	// base is where the browser finds the dashboard.
 	base string
 }
 
 // start has a server with the definitions, and a browser that has yet to log in.
-func start(t *testing.T, definitions string) *fixture {
+func start(t testing.TB, definitions string) *fixture {
 	server := servertest.Start(t)
 	f := &fixture{browsertest.Open(t), t, server, server.ManagementURL + "/"}
 	f.api("POST", "definitions", definitions)

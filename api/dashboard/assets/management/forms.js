@@ -43,7 +43,7 @@ export function openDialog(title, content) {
   dialog.append(html("h2", {}, title), html("div", { class: "stack" }, content(() => dialog.close())));
   document.body.append(dialog);
   dialog.showModal();
-  dialog.querySelector("form")?.querySelector(/** @type {"input"} */ ("input:required:read-write, textarea"))?.focus();
+  (dialog.querySelector("textarea") ?? [...dialog.querySelectorAll("input")].find((input) => !input.readOnly))?.focus();
 }
 
 /** A form in a dialog, which closes when it succeeds. @param {Form & {title: string, done: string}} options */

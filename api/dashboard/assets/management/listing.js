@@ -87,8 +87,13 @@ function pageOf(rows, wanted) {
   return { items: rows.slice((page - 1) * pageSize, page * pageSize), page, page_count: pages, filtered_count: rows.length };
 }
 
-/** A column for the vhost, if rows can be of more than one. @template Row @param {(row: Row) => string} cell @returns {Column<Row> | false} */
-export const vhostColumn = (cell) => !session.vhost && session.vhosts.length > 1 && { title: "Vhost", cell };
+/**
+ * A column for the vhost, if rows can be of more than one.
+ * @template Row
+ * @param {(row: Row) => string} cell
+ * @returns {Column<Row> | false}
+ */
+export const vhostColumn = (cell, { minor = false } = {}) => !session.vhost && session.vhosts.length > 1 && { title: "Vhost", cell, minor };
 
 /** @param {API.Named} row */
 export const byName = ({ vhost, name }) => [name, vhost];

@@ -7,5 +7,5 @@ export function parseJSON(text) {
   );
 }
 
-/** Text as it is, and anything else as JSON. @param {unknown} value */
-export const valueText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+/** Text as it is, and anything else as JSON on one line, with spaces to wrap at. @param {unknown} value */
+export const valueText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 1).replace(/\n */g, " "));

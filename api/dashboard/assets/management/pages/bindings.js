@@ -28,14 +28,14 @@ export const bindingList = (source, shared) =>
     key: (/** @type {API.Binding} */ row) => [row.source, row.destination, row.routing_key, row.properties_key, row.destination_type, row.vhost],
     actions: shared && button("Add binding", () => addBinding(shared)),
     columns: [
-      shared?.source === undefined && { title: "From", cell: (row) => exchangeLink(row.vhost, row.source) },
+      shared?.source === undefined && { title: "From", sort: shared ? undefined : "source", cell: (row) => exchangeLink(row.vhost, row.source) },
       { title: "Key", cell: (row) => [code(row.routing_key), pairs(row.arguments)] },
-      shared?.destination === undefined && { title: "To", cell: (row) => destinationLink(row.vhost, row) },
-      !shared && vhostColumn((row) => row.vhost),
+      shared?.destination === undefined && { title: "To", sort: "destination", cell: (row) => destinationLink(row.vhost, row) },
+      !shared && vhostColumn((row) => row.vhost, { minor: true }),
       {
         title: "",
         cell: (row) => row.source !== "" && dangerButton("Unbind", `"${row.destination}" from "${row.source}"`,
-          `It will no longer get the messages that match the key "${row.routing_key}".`,
+          `It will no longer get the messages that match the key "${row.routing_key}" in the vhost "${row.vhost}".`,
           () => remove(`${between(row.vhost, row.source, row.destination_type, row.destination)}/${path`${row.properties_key}`}`)),
       },
     ],

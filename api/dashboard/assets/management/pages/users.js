@@ -10,8 +10,8 @@ import { session } from "../session.js";
 /** @type {Record<string, string>} */
 const knownTags = {
   management: "May log in here, and work in their own vhosts.",
-  policymaker: "That, and set policies and shovels there.",
-  monitoring: "That, and see all vhosts, clients and the server.",
+  policymaker: "May also set policies there.",
+  monitoring: "May log in here, and see all vhosts, clients and the server.",
   administrator: "May do everything.",
   impersonator: "May publish under any user_id.",
 };
