@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"postern/message"
 )

@@ -3,14 +3,13 @@ package gateway
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 	"mime"
 	"mime/multipart"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A format says how a request's content holds the message.

@@ -2,12 +2,11 @@ package management
 
 import (
 	"encoding/json"
+	"encoding/json/jsontext"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // An object is a JSON object in the making. Unlike a struct it can be sorted by,
