@@ -32,7 +32,7 @@ The exit status is 1 if there is damage and it was not saved around.`,
 			return check(command, dataDir, saveTo)
 		},
 	}
-	command.Flags().StringVar(&dataDir, "data-dir", "./postern-data", "`directory` to check")
+	command.Flags().StringVar(&dataDir, "data-dir", defaultDataDir, "`directory` to check")
 	command.Flags().StringVar(&saveTo, "save-to", "", "new `directory` for all that is intact")
 	return command
 }

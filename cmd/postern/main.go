@@ -17,6 +17,8 @@ import (
 	"postern/internal/settings"
 )
 
+const defaultDataDir = "./postern-data"
+
 func main() {
 	if err := newRootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "postern:", err)
@@ -35,7 +37,7 @@ func newRootCommand() *cobra.Command {
 		root.Version = build.Main.Version
 	}
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newServeCommand(), newPublishCommand(), newConsumeCommand(), newCheckCommand(), newBenchCommand())
+	root.AddCommand(newServeCommand(), newPublishCommand(), newConsumeCommand(), newCtlCommand(), newBackupCommand(), newCheckCommand(), newBenchCommand())
 	return root
 }
 

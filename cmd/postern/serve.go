@@ -41,7 +41,7 @@ func (o *serveOptions) flags() *pflag.FlagSet {
 	f.StringSliceVar(&o.WebMQTT, "web-mqtt", nil, "`address` for MQTT over WebSocket, usually on port 15675; may be repeated")
 	f.StringSliceVar(&o.Management, "management", []string{"localhost:15672"}, "`address` of the management API; may be repeated")
 	f.StringSliceVar(&o.Metrics, "metrics", nil, "`address` on which anybody may read metrics, usually on port 15692; may be repeated")
-	f.StringVar(&o.DataDir, "data-dir", "./postern-data", "`directory` for the broker's data")
+	f.StringVar(&o.DataDir, "data-dir", defaultDataDir, "`directory` for the broker's data")
 	f.StringVar(&o.User, "user", "", "`name` of the first administrator, created instead of guest")
 	f.StringVar(&o.Password, "password", "", "that user's password; POSTERN_PASSWORD keeps it out of ps")
 	f.StringVar(&o.Definitions, "definitions", "", "JSON `file` of definitions, as RabbitMQ exports them, to load at every start")

@@ -41,8 +41,7 @@ type Publisher struct {
 	Replies io.Writer
 	Console *Console
 
-	endpoint  *endpoint
-	client    http.Client
+	server    *HTTPServer
 	url       string // without the query
 	query     url.Values
 	replyWait time.Duration
@@ -51,7 +50,7 @@ type Publisher struct {
 
 // NewPublisher checks its arguments. It does not connect.
 func NewPublisher(target Target, route Route) (*Publisher, error) {
-	e, err := target.resolve("http")
+	server, err := target.HTTP()
 	if err != nil {
 		return nil, err
 	}
@@ -72,21 +71,11 @@ func NewPublisher(target Target, route Route) (*Publisher, error) {
 	if vhost == "/" {
 		vhost = "-" // some proxies mangle %2F
 	}
-	path := strings.Join([]string{
-		strings.TrimSuffix(e.url.EscapedPath(), "/"),
-		url.PathEscape(vhost), url.PathEscape(cmp.Or(route.Exchange, "-")), url.PathEscape(route.RoutingKey),
+	address := strings.Join([]string{
+		server.URL, url.PathEscape(vhost), url.PathEscape(cmp.Or(route.Exchange, "-")), url.PathEscape(route.RoutingKey),
 	}, "/")
 	replyWait, _ := time.ParseDuration(query.Get("reply")) // the server explains a bad one
-	return &Publisher{
-		endpoint: e, url: e.url.Scheme + "://" + e.url.Host + path, query: query, replyWait: replyWait,
-		client: http.Client{
-			Transport: &http.Transport{
-				DialContext: e.dial, TLSClientConfig: e.tls, TLSHandshakeTimeout: networkTimeout, ExpectContinueTimeout: time.Second,
-			},
-			// Following a redirect would turn the POST into a GET.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-	}, nil
+	return &Publisher{server: server, url: address, query: query, replyWait: replyWait}, nil
 }
 
 // Publish returns nil once the message is safe with the server.
@@ -140,14 +129,14 @@ func (p *Publisher) attempt(ctx context.Context, address, key string, body []byt
 	if err != nil {
 		return &failure{cause: err.Error()}
 	}
-	request.SetBasicAuth(p.endpoint.user, p.endpoint.password)
+	request.SetBasicAuth(p.server.User, p.server.Password)
 	if key != "" {
 		request.Header.Set("Idempotency-Key", key)
 	}
 	if len(body) > batchBytes {
 		request.Header.Set("Expect", "100-continue") // or a refusal could be lost in a broken pipe
 	}
-	response, err := p.client.Do(request)
+	response, err := p.server.Client.Do(request)
 	if errors.Is(err, errUnreachable) {
 		// A server that was there may be restarting. Otherwise the address is wrong.
 		return &failure{cause: errors.Unwrap(err).Error(), passing: p.reached}

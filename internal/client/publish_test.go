@@ -51,7 +51,7 @@ func (s *script) publishLines(t *testing.T, r io.Reader, batch int, terminal boo
 	if err != nil {
 		return err
 	}
-	p.client.Transport, p.Retry, p.Console = s, 30*time.Second, &Console{Out: &s.console, Terminal: terminal}
+	p.server.Client.Transport, p.Retry, p.Console = s, 30*time.Second, &Console{Out: &s.console, Terminal: terminal}
 	return p.PublishInput(t.Context(), Input{Paths: []string{"-"}, Stdin: r, BatchLines: batch})
 }
 
@@ -121,7 +121,7 @@ func TestAReplyIsPrintedAndNeverAskedForTwice(t *testing.T) {
 	p, _ := NewPublisher(Target{URL: "unix:no-server"}, Route{RoutingKey: "q", Properties: []string{"reply=1s"}})
 	var replies strings.Builder
 	s := script{steps: []step{{status: 200, body: "pong"}, {status: 504}}}
-	p.client.Transport, p.Retry, p.Replies = &s, time.Minute, &replies
+	p.server.Client.Transport, p.Retry, p.Replies = &s, time.Minute, &replies
 	first, second := p.Publish(t.Context(), nil), p.Publish(t.Context(), nil)
 	if first != nil || second == nil || replies.String() != "pong" || !slices.Equal(s.keys, []string{"", ""}) {
 		t.Errorf("errors %v and %v, replies %q, keys %q", first, second, &replies, s.keys)

@@ -12,6 +12,9 @@ import (
 // ErrLocked means that another process has the directory open.
 var ErrLocked = errors.New("is in use by another Postern process: stop that one, or choose another data directory")
 
+// LockName is the one file that a [Dir] makes itself.
+const LockName = "lock"
+
 // A Dir is a directory of the operating system, locked against other processes.
 type Dir struct {
 	path string
@@ -23,7 +26,7 @@ func OpenDir(path string) (*Dir, error) {
 	if err := makeDurably(filepath.Clean(path)); err != nil {
 		return nil, err
 	}
-	d := &Dir{path: path, lock: flock.New(filepath.Join(path, "lock"))}
+	d := &Dir{path: path, lock: flock.New(filepath.Join(path, LockName))}
 	locked, err := d.lock.TryLock()
 	if err != nil {
 		return nil, err
