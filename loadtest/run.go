@@ -29,6 +29,9 @@ type Workload interface {
 type Options struct {
 	HTTP string // the gateway's URL, with the login
 	AMQP string // the broker's URL, with the login
+	// STOMP is the host and port of the same broker's STOMP listener.
+	STOMP string
+	MQTT  string // mqtt://USER:PASSWORD@HOST:PORT
 	// Socket, if set, is the path of a Unix socket that leads to the gateway.
 	Socket string
 

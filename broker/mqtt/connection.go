@@ -14,6 +14,8 @@ import (
 	"postern/internal/stream"
 )
 
+var pingresp = wire.AppendEmpty(nil, wire.TypePingresp)
+
 // errGoodbye ends a connection whose client has sent DISCONNECT.
 var errGoodbye = errors.New("closed in good order")
 
@@ -36,6 +38,7 @@ type connection struct {
 	accepted        bool // the session has this connection's will and expiry
 
 	lossyOpen, reliableOpen bool // the session's queues that are being consumed
+	replayed                int  // bytes of retained messages that were copied to them
 	publisher
 	acks []wire.Ack // of deliveries, in this read
 }
@@ -157,7 +160,7 @@ func (c *connection) handle(packet wire.Packet) error {
 	case wire.TypePingreq:
 		err := packet.Ping(c.version)
 		if err == nil {
-			c.link.Post(func(dst []byte) []byte { return c.out.appendPingresp(dst) })
+			c.link.Post(func(dst []byte) []byte { return c.out.appendUnlessClosed(dst, pingresp) })
 		}
 		return err
 	case wire.TypeDisconnect:

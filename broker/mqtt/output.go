@@ -83,11 +83,11 @@ func (o *output) AppendEvent(dst []byte, e *broker.Event) []byte {
 // AppendHeartbeat implements [frontend.Encoder]. In MQTT only clients send them.
 func (*output) AppendHeartbeat(dst []byte) []byte { return dst }
 
-func (o *output) appendPingresp(dst []byte) []byte {
+func (o *output) appendUnlessClosed(dst, packet []byte) []byte {
 	if o.closed {
 		return dst
 	}
-	return wire.AppendEmpty(dst, wire.TypePingresp)
+	return append(dst, packet...)
 }
 
 func (o *output) appendGoodbye(dst []byte, reason error) []byte {

@@ -41,7 +41,7 @@ type realm struct {
 	retained retainedSet
 	shares   shareSet
 
-	sessionsMu sync.Mutex // guards sessions; never held across a call of the broker
+	sessionsMu sync.Mutex // guards sessions; never held across a wait
 	sessions   map[string]*session
 }
 

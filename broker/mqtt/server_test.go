@@ -260,6 +260,16 @@ func TestAlarmHoldsPublishersBack(t *testing.T) {
 	})
 }
 
+func TestAlarmBoundsCopiesOfRetainedMessages(t *testing.T) {
+	withServer(t, 5, mqtt.Config{}, func(f *fixture) {
+		f.run("p connects; p publishes r x*1048576 qos=1 retain")
+		f.broker.SetDiskReserve(1 << 62)
+		f.run("wait 2s; s connects; s subscribes r 0; s< PUBLISH r x*1048576 retain; s subscribes r 0; wait 1m")
+		f.broker.SetDiskReserve(1)
+		f.run("wait 2s; s< PUBLISH r x*1048576 retain")
+	})
+}
+
 func TestNothingIsPromisedBeforeTheSync(t *testing.T) {
 	inBothVersions(t, func(f *fixture) {
 		// held runs a script while the disk is stalled, and so checks that nothing else comes.

@@ -81,7 +81,7 @@ func (c *connection) answer(t wire.Type, id uint16, o *outcomes) error {
 			return err
 		}
 	}
-	c.link.Reply(func(dst []byte) []byte { return append(dst, packet...) })
+	c.link.Reply(func(dst []byte) []byte { return c.out.appendUnlessClosed(dst, packet) })
 	return nil
 }
 
@@ -264,11 +264,13 @@ func (c *connection) resubscribe() error {
 func (c *connection) sendRetained(sub *subscription) (err error) {
 	retained := &c.session.realm.retained
 	deposit := func(copies []message.Message) error {
+		for _, m := range copies {
+			c.replayed += len(m.Wire())
+		}
 		return c.channel.Deposit(c.session.queueName(sub.kind()), copies)
 	}
 	for nodes := retained.matches(sub); len(nodes) > 0 && err == nil; {
-		// A subscriber waits for the disk to catch up, but not for an alarm.
-		if _, blocked := c.server.broker.Blocked(); !blocked {
+		if c.replayed > maxHeld { // Only then does a subscriber count as a publisher.
 			if err := c.link.AwaitBroker(c.server.broker, nil); err != nil {
 				return err
 			}

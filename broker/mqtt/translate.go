@@ -1,6 +1,7 @@
 package mqtt
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -30,13 +31,19 @@ func modeOnly(mode uint8) message.RawProperties {
 
 // A translator makes messages of PUBLISH packets. It holds only scratch space.
 type translator struct {
-	key, properties, forwarded, annotations []byte
+	topic, key []byte // the last ones, which often repeat
+
+	properties, forwarded, annotations []byte
 }
 
 // message takes a publisher's client id only if No Local may need it.
 func (t *translator) message(p *wire.Publish, publisher []byte) (m message.Message, err error) {
-	if t.key = appendKey(t.key[:0], p.Topic); len(t.key) > message.MaxName {
-		return m, wire.TopicNameInvalid.Errorf("the topic takes %d bytes as a routing key; the limit is %d", len(t.key), message.MaxName)
+	if !bytes.Equal(t.topic, p.Topic) {
+		t.topic = append(t.topic[:0], p.Topic[:min(len(p.Topic), message.MaxName+1)]...)
+		t.key = appendKey(t.key[:0], t.topic)
+	}
+	if len(t.key) > message.MaxName {
+		return m, wire.TopicNameInvalid.Errorf("the topic %.40q... is too long for a routing key of %d bytes", t.topic, message.MaxName)
 	}
 	properties, n := modes[p.QoS], notes{exactlyOnce: p.QoS == 2, retain: p.Retain, publisher: publisher}
 	if len(p.Properties) > 0 {

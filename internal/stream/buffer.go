@@ -6,8 +6,9 @@ import "io"
 
 // The sizes between which a buffer moves, unless one unit is larger still.
 const (
-	IdleSize = 4 << 10
-	BusySize = 256 << 10
+	firstSize = 256 // all that a device's short packets ever need
+	IdleSize  = 4 << 10
+	BusySize  = 256 << 10
 	// LightReadsToShrink keeps a pause between bursts from costing an allocation.
 	LightReadsToShrink = 8
 )
@@ -52,13 +53,15 @@ func (b *Buffer) Fill(source io.Reader, maxUnit int) error {
 func (b *Buffer) makeRoom(maxUnit int) {
 	size := cap(b.data)
 	switch {
-	case size == 0 || b.lightReads >= LightReadsToShrink:
-		size = IdleSize
+	case size == 0:
+		size = firstSize
 	case len(b.data) == size:
 		size = max(size, min(4*size, BusySize))
 		if b.next == 0 && size == cap(b.data) { // One unit is larger still.
 			size = max(size, min(2*size, maxUnit))
 		}
+	case b.lightReads >= LightReadsToShrink:
+		size = min(size, IdleSize)
 	}
 	unparsed := b.Unparsed()
 	if size != cap(b.data) {

@@ -52,22 +52,25 @@ type server struct {
 
 // endpoints are how a running server is reached and watched.
 type endpoints struct {
-	http, amqp string
-	socket     string // the path of a Unix socket to the gateway
-	pids       []int  // whose CPU time counts as the server's
+	http, amqp, mqtt, stomp string
+	socket                  string // the path of a Unix socket to the gateway
+	pids                    []int  // whose CPU time counts as the server's
 	// check, if set, accounts for the messages of a server that has no queues.
 	check func(loadtest.Result) error
 }
 
 func startPostern(l *lab) (*endpoints, error) {
-	addresses, err := freeAddresses(2)
+	addresses, err := freeAddresses(4)
 	if err != nil {
 		return nil, err
 	}
 	gateway, broker, socket := addresses[0], addresses[1], filepath.Join(l.scratch, "http")
 	pid, err := l.launch("cmd/postern", addresses, "serve", "--management", "off", "--http", "unix:"+socket, "--http", gateway, "--amqp", broker,
-		"--data-dir", filepath.Join(l.scratch, "postern-data"))
-	return &endpoints{http: "http://" + gateway, socket: socket, amqp: "amqp://" + broker, pids: []int{pid}}, err
+		"--mqtt", addresses[2], "--stomp", addresses[3], "--data-dir", filepath.Join(l.scratch, "postern-data"))
+	return &endpoints{
+		http: "http://" + gateway, socket: socket, amqp: "amqp://" + broker, mqtt: "mqtt://guest:guest@" + addresses[2], stomp: addresses[3],
+		pids: []int{pid},
+	}, err
 }
 
 // startRabbitMQ uses node 9. If that was running already, it is left running.
@@ -102,7 +105,7 @@ func startRabbitMQ(l *lab) (*endpoints, error) {
 		return nil, err
 	}
 	l.versions = append(l.versions, fmt.Sprint("RabbitMQ ", conn.Properties["version"]))
-	return &endpoints{amqp: url, pids: []int{pid}}, conn.Close()
+	return &endpoints{amqp: url, mqtt: "mqtt://guest:guest@127.0.0.1:29002", stomp: "127.0.0.1:29003", pids: []int{pid}}, conn.Close()
 }
 
 // anyQueue is the path for a server that has no queues.

@@ -192,6 +192,7 @@ func (l *lab) run(ctx context.Context, c contender, workload loadtest.Workload, 
 	}
 	server := l.running[c.server]
 	options.AMQP, options.ServerCPU = server.amqp, func() time.Duration { return cpuTime(server.pids) }
+	options.MQTT, options.STOMP = server.mqtt, server.stomp
 	if c.http {
 		options.HTTP = server.http
 	}

@@ -73,6 +73,8 @@ func rows() []row {
 	h1Consumer, h1Reconnect := h1, h1
 	h1Consumer.Queues.Consumers = 1
 	h1Reconnect.Reconnect = true
+	u1 := h1
+	u1.Queues.Type = "classic"
 
 	// Both sides of H4 have 2,000 messages unconfirmed.
 	h1Keys, h4, h4Peer := h1, h1, a2
@@ -113,6 +115,7 @@ func rows() []row {
 		{"H1-reconnect", "H1, a connection per request", h1Reconnect, throughput, 2000, posternGateway, []peer{{plainGateway, 0}, {syncFloor, 0}}},
 		{"H1-keys", "H1 with a new idempotency key each time", h1Keys, throughput, 4000, posternGateway, []peer{{posternGateway.on("no-keys", h1), 0.8}}},
 		{"H2", "POST, 256 B, transient", h2, throughput, 20_000, posternGateway, []peer{{noOp, 0.8}}},
+		{"U1", "H1 with --upstream, a classic queue", u1, throughput, 4000, posternUpstream, []peer{{plainGateway, 1.3}}},
 		{"O1", "H1 into the outbox, the upstream down", h1, throughput, 4000, posternOutbox, []peer{{posternGateway, 1}}},
 		{"H3", "PHP: connect, publish, confirmed", h3, medianTime, 0, posternGateway, []peer{{rabbitMQ, 8}, {syncFloor, 0}}},
 		{"H3-unix", "H3 over a Unix socket", h3, medianTime, 0, posternSocket, []peer{{rabbitMQ, 0}, {posternGateway.on("tcp", h3), 0}}},
@@ -134,5 +137,8 @@ func rows() []row {
 		overAMQP("A5-topic", "Topic, 10,000 bindings", topic, 4000, 10),
 		overAMQP("A5-queues", "A2 over 1,000 queues", manyQueues, 500, 10),
 		churn("connection"), churn("channel"), churn("queue"), churn("binding"),
+		overAMQP("M1-qos0", "MQTT, 16 B, QoS 0", loadtest.MQTT{Size: 16, Window: 4000}, 10_000, 5),
+		overAMQP("M1-qos1", "MQTT, 256 B, QoS 1, persistent session", loadtest.MQTT{Size: postSize, QoS: 1, Window: 2000}, 2000, 5),
+		overAMQP("M1-stomp", "STOMP, 256 B, persistent, receipts", loadtest.STOMP{Size: postSize, Queues: quorum, Window: 2000}, 4000, 5),
 	}
 }

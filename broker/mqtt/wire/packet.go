@@ -20,8 +20,9 @@ const (
 	V5   Version = 5
 )
 
+// String returns the name that RabbitMQ's management API gives the version.
 func (v Version) String() string {
-	return map[Version]string{V31: "MQTT 3.1", V311: "MQTT 3.1.1", V5: "MQTT 5.0"}[v]
+	return map[Version]string{V31: "MQTT 3-1", V311: "MQTT 3-1-1", V5: "MQTT 5-0"}[v]
 }
 
 // A Type is a kind of packet.

@@ -1,0 +1,260 @@
+package loadtest
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"postern/broker/mqtt/wire"
+	"postern/internal/stream"
+)
+
+// MQTT has one client publish to Options.MQTT and one subscribe, in version
+// 3.1.1. With QoS 1 the subscriber's session is persistent, and latency runs to
+// the PUBACK; with QoS 0 it runs to the delivery. Messages are numbered, and each
+// must arrive once and in order.
+type MQTT struct {
+	Size int // of the body
+	QoS  int
+	// Window is how many messages may await their PUBACK or, with QoS 0, their
+	// delivery: a broker may drop what a subscriber is too slow for.
+	Window int
+}
+
+// Run implements [Workload].
+func (w MQTT) Run(ctx context.Context, o Options) (result Result, err error) {
+	err = errors.Join(o.validate(), within("the body size", w.Size, stampSize, 16<<10), within("the QoS", w.QoS, 0, 1),
+		within("the window", w.Window, 1, 30_000))
+	if err != nil {
+		return result, err
+	}
+	name := "bench-" + rand.Text()
+	subscriber, err := subscribeMQTT(o.MQTT, name, w.QoS)
+	if err != nil {
+		return result, err
+	}
+	defer func() { // A clean start ends the session.
+		last, failure := connectMQTT(o.MQTT, name, true)
+		if subscriber.drop(); failure == nil {
+			last.drop()
+		}
+		err = errors.Join(err, failure)
+	}()
+	client, err := connectMQTT(o.MQTT, name+"-publisher", true)
+	if err != nil {
+		return result, err
+	}
+	defer client.drop()
+	p := w.newPublisher(client, subscriber, name)
+	result, err = measure(ctx, o, []sender{func(abort context.Context, r *run, s *schedule) error {
+		group, abort := errgroup.WithContext(abort)
+		defer context.AfterFunc(abort, subscriber.drop)()
+		if w.QoS > 0 {
+			group.Go(func() error { return subscriber.consume(r) })
+		}
+		group.Go(func() error { return AMQP{Unconfirmed: w.Window}.sender(p)(abort, r, s) })
+		return group.Wait()
+	}}, nil)
+	if result.Copies = 1; err == nil && result.Consumed != result.Done {
+		err = fmt.Errorf("%w: %d were confirmed and %d delivered", ErrUnaccounted, result.Done, result.Consumed)
+	}
+	return result, err
+}
+
+// An mqttClient is a connection that has had its CONNACK.
+type mqttClient struct {
+	conn  net.Conn
+	input stream.Buffer
+}
+
+const maxMQTTPacket = 1 << 20
+
+func connectMQTT(address, id string, cleanStart bool) (*mqttClient, error) {
+	target, err := url.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := net.DialTimeout("tcp", target.Host, patience)
+	if err != nil {
+		return nil, err
+	}
+	c, request := &mqttClient{conn: conn}, wire.Connect{Version: wire.V311, ClientID: id, CleanStart: cleanStart, User: target.User.Username()}
+	request.Password, _ = target.User.Password()
+	return c, c.call(request.Append(nil), wire.TypeConnack, 0)
+}
+
+// call expects an answer that ends in this code, and otherwise drops the connection.
+func (c *mqttClient) call(request []byte, answer wire.Type, code byte) error {
+	err := c.conn.SetDeadline(time.Now().Add(patience))
+	if err == nil {
+		_, err = c.conn.Write(request)
+	}
+	for answered := false; err == nil && !answered; {
+		err = c.read(func(p wire.Packet) error {
+			if answered = true; p.Type != answer || len(p.Body) == 0 || p.Body[len(p.Body)-1] != code {
+				return fmt.Errorf("the server answered with %v %x", p.Type, p.Body)
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		c.drop()
+		return err
+	}
+	return c.conn.SetDeadline(time.Time{}) // The run has its own.
+}
+
+// read handles all that one read brings.
+func (c *mqttClient) read(handle func(wire.Packet) error) error {
+	for err := c.input.Fill(c.conn, maxMQTTPacket); ; {
+		if err != nil {
+			return err
+		}
+		packet, size, malformed := wire.Cut(c.input.Unparsed(), maxMQTTPacket)
+		if size == 0 {
+			return malformed
+		}
+		c.input.Consume(size)
+		err = handle(packet)
+	}
+}
+
+func (c *mqttClient) drop() { _ = c.conn.Close() }
+
+// An mqttSubscriber checks the numbers of its messages.
+type mqttSubscriber struct {
+	*mqttClient
+	received uint64
+	ended    bool // the empty message that follows the last has come
+	acks     []byte
+}
+
+func subscribeMQTT(address, name string, qos int) (*mqttSubscriber, error) {
+	c, err := connectMQTT(address, name, qos == 0)
+	if err != nil {
+		return nil, err
+	}
+	return &mqttSubscriber{mqttClient: c}, c.call(wire.AppendSubscribe(nil, wire.V311, 1, name[:12]+"/+", wire.Options(qos)), wire.TypeSuback, byte(qos))
+}
+
+func (s *mqttSubscriber) consume(r *run) error {
+	for !s.ended {
+		if err := s.conn.SetReadDeadline(time.Now().Add(quiet + r.Duration)); err != nil {
+			return err
+		}
+		if err := s.receive(r); err != nil {
+			return fmt.Errorf("consuming: %w", err)
+		}
+	}
+	return nil
+}
+
+// receive takes one read's messages, and acknowledges them in one write.
+func (s *mqttSubscriber) receive(r *run) error {
+	before := s.received
+	s.acks = s.acks[:0]
+	err := s.read(func(packet wire.Packet) error {
+		var p wire.Publish
+		if err := packet.Publish(wire.V311, &p); err != nil || packet.Type != wire.TypePublish {
+			return errors.Join(fmt.Errorf("expected a PUBLISH, and got %v", packet.Type), err)
+		}
+		if p.QoS > 0 {
+			s.acks = wire.Ack{Type: wire.TypePuback, ID: p.ID}.Append(s.acks, wire.V311)
+		}
+		if s.ended = len(p.Payload) < stampSize; s.ended {
+			return nil
+		}
+		if number := binary.LittleEndian.Uint64(p.Payload); number != s.received {
+			return fmt.Errorf("%w: message %d came in the place of %d", ErrUnaccounted, number, s.received)
+		}
+		s.received++
+		return nil
+	})
+	if s.received > before {
+		r.count(&r.consumed, int64(s.received-before), r.now())
+	}
+	if err == nil && len(s.acks) > 0 {
+		_, err = s.conn.Write(s.acks)
+	}
+	return err
+}
+
+// An mqttPublisher writes slices of a cycle of packets that is encoded beforehand.
+type mqttPublisher struct {
+	*mqttClient
+	MQTT
+	subscriber  *mqttSubscriber
+	cycle, last []byte
+	packetSize  int
+	packets     uint64 // in the cycle; their ids count from 1
+	sent, acked uint64
+}
+
+func (w MQTT) newPublisher(client *mqttClient, subscriber *mqttSubscriber, name string) *mqttPublisher {
+	packet := wire.Publish{QoS: byte(w.QoS), Topic: []byte(name[:12] + "/m"), Payload: Messages{Size: w.Size}.body()}
+	p := &mqttPublisher{mqttClient: client, MQTT: w, subscriber: subscriber, packetSize: packet.Size(wire.V311), packets: uint64(2 * w.Window)}
+	for range p.packets {
+		packet.ID++
+		p.cycle = packet.Append(p.cycle, wire.V311)
+	}
+	packet.Payload = nil
+	p.last = packet.Append(nil, wire.V311)
+	return p
+}
+
+func (p *mqttPublisher) batch() int {
+	return min(batchBytes/p.packetSize+1, int(p.packets-p.sent%p.packets))
+}
+
+func (p *mqttPublisher) publish(origins []time.Duration) error {
+	batch := p.cycle[int(p.sent%p.packets)*p.packetSize:][:len(origins)*p.packetSize]
+	for body := p.packetSize - p.Size; body < len(batch); body += p.packetSize {
+		binary.LittleEndian.PutUint64(batch[body:], p.sent)
+		p.sent++
+	}
+	_, err := p.conn.Write(batch)
+	return err
+}
+
+func (p *mqttPublisher) awaitConfirms(deadline time.Time, r *run, pending *unconfirmed) (err error) {
+	before := p.acked
+	if p.QoS == 0 {
+		if err = p.subscriber.conn.SetReadDeadline(deadline); err == nil {
+			err = p.subscriber.receive(r)
+		}
+		p.acked = p.subscriber.received
+	} else if err = p.conn.SetReadDeadline(deadline); err == nil {
+		err = p.read(p.takeAck)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) || err == nil && p.acked == before {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	now := r.now()
+	r.count(&r.done, int64(p.acked-before), now)
+	return pending.settle(p.acked, true, now)
+}
+
+func (p *mqttPublisher) takeAck(packet wire.Packet) error {
+	ack, err := packet.Ack(wire.V311)
+	if want := (wire.Ack{Type: wire.TypePuback, ID: uint16(p.acked%p.packets) + 1}); err == nil && ack != want {
+		return fmt.Errorf("%w: %v came in the place of %v", ErrUnaccounted, ack, want)
+	}
+	p.acked++
+	return err
+}
+
+func (p *mqttPublisher) finish() error {
+	_, err := p.conn.Write(p.last)
+	return err
+}
