@@ -81,6 +81,8 @@ type Broker struct {
 	mailed  []*Connection // must be notified when it ends
 	lanes   [2][]*store.Lane
 	router  router
+
+	discardsLeft int // before queues leave the rest to a later transaction
 }
 
 // Open recovers the broker in a data directory, or sets up a new one.

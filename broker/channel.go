@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"maps"
+	"slices"
 	"sync/atomic"
 )
 
@@ -88,9 +90,7 @@ func (ch *Channel) close(reason *Error) (wasOpen bool) {
 	if !ch.err.CompareAndSwap(nil, reason) {
 		return false
 	}
-	for _, c := range ch.consumers {
-		c.cancel()
-	}
+	cancel(slices.Collect(maps.Values(ch.consumers))...)
 	ch.rollBack()
 	ch.settleAll(requeue)
 	ch.timeout.cancel()

@@ -86,7 +86,7 @@ func (ch *Channel) Cancel(tag string) error {
 			if c.queue == ch.replyQueue {
 				ch.replyQueue = nil
 			}
-			c.cancel()
+			cancel(c)
 		}
 		return false, nil
 	})

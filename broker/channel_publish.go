@@ -244,6 +244,7 @@ func (ch *Channel) Flush() (receipt Receipt, err error) {
 
 // publish places a client's message and adds it to the receipt.
 func (ch *Channel) publish(p *parcel, receipt *Receipt) (logged bool) {
+	ch.broker.discardsLeft += discardsPerCopy * len(p.route)
 	result := ch.broker.place(p)
 	ch.countPublish(p, result.routed)
 	if unroutable := p.mandatory && !result.routed; unroutable || result.rejected {

@@ -165,30 +165,46 @@ func (ch *Channel) handOver(l *level, head *store.Entry, noAck bool, event Event
 	}
 }
 
-// evict ends the consumer from the broker's side.
-func (c *Consumer) evict() {
-	c.cancel()
-	c.channel.connection.post(Event{Kind: Cancelled, Channel: c.channel, Consumer: c})
+// evict ends consumers from the broker's side.
+func evict(consumers []*Consumer) {
+	cancel(consumers...)
+	for _, c := range slices.Backward(consumers) {
+		c.channel.connection.post(Event{Kind: Cancelled, Channel: c.channel, Consumer: c})
+	}
 }
 
-// cancel leaves the consumer's unacknowledged messages with its channel.
-func (c *Consumer) cancel() {
-	q, ch := c.queue, c.channel
-	isThis := func(other *Consumer) bool { return other == c }
-	c.cancelled = true
-	delete(ch.consumers, c.tag)
-	q.consumers, q.ready = slices.DeleteFunc(q.consumers, isThis), slices.DeleteFunc(q.ready, isThis)
-	if c.stalled {
-		ch.stalled = slices.DeleteFunc(ch.stalled, isThis)
-		ch.connection.mailbox.stalled = slices.DeleteFunc(ch.connection.mailbox.stalled, isThis)
+// cancel leaves the consumers' unacknowledged messages with their channels. It
+// goes through each list once, however many of them are in it.
+func cancel(consumers ...*Consumer) {
+	for _, c := range consumers {
+		c.cancelled, c.queue.deserted = true, true
+		delete(c.channel.consumers, c.tag)
 	}
-	if q.active == c {
+	unstall := func(c *Consumer) bool {
+		c.stalled = !c.cancelled
+		return c.cancelled
+	}
+	for _, c := range consumers {
+		ch := c.channel
+		if mailbox := &ch.connection.mailbox; c.stalled {
+			ch.stalled, mailbox.stalled = slices.DeleteFunc(ch.stalled, unstall), slices.DeleteFunc(mailbox.stalled, unstall)
+		}
+		if c.queue.deserted {
+			c.queue.dropCancelled(ch.err.Load() == ErrShutdown)
+		}
+	}
+}
+
+func (q *queue) dropCancelled(shuttingDown bool) {
+	isCancelled := func(c *Consumer) bool { return c.cancelled }
+	q.consumers, q.ready, q.deserted = slices.DeleteFunc(q.consumers, isCancelled), slices.DeleteFunc(q.ready, isCancelled), false
+	if q.active != nil && q.active.cancelled {
 		q.active = nil
 	}
 	switch {
 	case len(q.consumers) > 0:
 		q.elect()
-	case q.AutoDelete && ch.err.Load() != ErrShutdown: // A restart is not the consumer's leaving.
+	case q.AutoDelete && !shuttingDown: // A restart is not the consumer's leaving.
 		q.delete()
 	default:
 		q.use()

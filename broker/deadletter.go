@@ -42,8 +42,8 @@ func (q *queue) doom(l *level, ref store.Ref, reason string) {
 	q.stir()
 }
 
-// buryDoomed returns how many messages it discarded.
-func (q *queue) buryDoomed(budget int) (buried int) {
+// buryDoomed goes as far as it can without waiting.
+func (q *queue) buryDoomed() {
 	if len(q.doomed) > 0 {
 		q.offerWaiting() // A dead letter may come straight back, and goes behind them.
 	}
@@ -53,22 +53,32 @@ func (q *queue) buryDoomed(budget int) (buried int) {
 	for len(q.doomed) > 0 {
 		d := q.doomed[0]
 		loaded := d.level.Fetch(d.ref)
-		if loaded == nil || q.mustPause(budget-buried-1) {
-			return buried
+		if loaded == nil || q.mustPause() {
+			return
 		}
 		entry := *loaded
 		q.doomed = q.doomed[1:]
 		q.discard(d.level, &entry, d.reason)
-		buried++
 	}
-	return buried
 }
 
 // discard settles a message that was taken, and dead-letters it in the same step.
 func (q *queue) discard(l *level, e *store.Entry, reason string) {
 	q.settle(l, e.Ref)
 	q.countDiscard()
+	q.vhost.broker.discardsLeft--
 	q.deadLetter(e.Message, e.Persistent, reason)
+}
+
+// turnAway dead-letters a message that the queue has refused. That one has no
+// place to wait for a later step, so far past this step's share it is parked.
+func (q *queue) turnAway(p *parcel) {
+	b := q.vhost.broker
+	if b.discardsLeft--; b.discardsLeft < -discardsPerStep && q.rules.deadLetterExchange.set {
+		q.vhost.park(draftOf(p.message), ParkedForFullQueue, q.Name)
+		return
+	}
+	q.deadLetter(p.message, p.persistent, diedOfLength)
 }
 
 func (q *queue) deadLetter(m message.Message, persistent bool, reason string) {

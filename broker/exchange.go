@@ -29,12 +29,13 @@ type ExchangeSpec struct {
 type exchange struct {
 	ExchangeSpec
 	endpoint
-	vhost     *vhost
-	router    routing.Router[destination]
-	bindings  map[bindingID]*binding // those that start here
-	alternate setting[string]
-	topic     bool // topic permissions apply
-	deleted   bool
+	vhost      *vhost
+	router     routing.Router[destination]
+	bindings   map[bindingID]*binding // those that start here
+	alternate  setting[string]
+	topic      bool // topic permissions apply
+	ignoresKey bool
+	deleted    bool
 
 	policies     AppliedPolicies
 	meter        meter
@@ -61,7 +62,7 @@ func (v *vhost) newExchange(spec ExchangeSpec) (*exchange, error) {
 	case err != nil:
 		return nil, PreconditionFailed.Errorf("%v", err)
 	}
-	x.topic = kind == routing.Topic
+	x.topic, x.ignoresKey = kind == routing.Topic, kind == routing.Fanout || kind == routing.Headers
 	return x, checkArguments(exchangeArguments, spec.Arguments, x.resource())
 }
 

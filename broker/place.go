@@ -64,7 +64,7 @@ func (b *Broker) place(p *parcel) (result placement) {
 	}
 	for _, q := range refusedBy {
 		if result.rejected = true; q.rules.overflow == rejectPublishDLX {
-			q.deadLetter(p.message, p.persistent, diedOfLength)
+			q.turnAway(p)
 		}
 	}
 	return result

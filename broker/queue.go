@@ -45,6 +45,7 @@ type queue struct {
 	consumers []*Consumer // oldest first
 	ready     []*Consumer // those that may have room, in their turn
 	active    *Consumer   // the single active one
+	deserted  bool        // the lists above hold consumers that are cancelled
 	unacked   int
 	lastUsed  int64
 
@@ -184,17 +185,13 @@ func (q *queue) delete() {
 	v := q.vhost
 	q.deleted = true
 	v.rewire(func() { delete(v.queues, q.Name) })
-	for len(q.consumers) > 0 {
-		q.consumers[len(q.consumers)-1].evict()
-	}
+	evict(slices.Clone(q.consumers))
 	q.unbindAll()
 	for _, l := range q.levels {
-		l.Drop()
+		l.MakeTransient() // The queue's last run drops it.
 		l.forgetTTLs()
 	}
 	q.forgetDeliveryCounts(true)
-	q.doomed = nil
-	q.reminder.cancel()
 	q.resume()
 	if q.owner != nil {
 		delete(q.owner.exclusive, q)
@@ -206,6 +203,20 @@ func (q *queue) delete() {
 	}
 	if q.survivesRestart() {
 		v.broker.store.Delete(catalogKey(queueRecord, v.name, q.Name))
+	}
+}
+
+// windUp ends a deleted queue, once all that was rejected before is dead-lettered.
+func (q *queue) windUp() {
+	if v := q.vhost; v.broker.vhosts[v.name] == v {
+		if q.buryDoomed(); len(q.doomed) > 0 {
+			return
+		}
+	}
+	q.doomed = nil
+	q.reminder.cancel()
+	for _, l := range q.levels {
+		l.Drop()
 	}
 }
 
@@ -224,7 +235,6 @@ func (q *queue) watchExpiry() {
 func (q *queue) remind() {
 	if q.rules.expires.set && len(q.consumers) == 0 && q.vhost.broker.now >= q.lastUsed+q.rules.expires.value {
 		q.delete()
-		return
 	}
 	q.watchExpiry()
 	q.resume()

@@ -10,8 +10,12 @@ import (
 
 const (
 	never = math.MaxInt64
-	// discardsPerRun keeps a mass expiry from holding everybody else up.
-	discardsPerRun = 1024
+	// discardsPerStep keeps a mass expiry, or queues that dead-letter into each
+	// other, from holding everybody else up.
+	discardsPerStep = 1024
+	// discardsPerCopy more are allowed for each queue that a client publishes to,
+	// so that a large batch leaves no queue over its limit.
+	discardsPerCopy = 4
 	// congestionPause is how many milliseconds background work yields to the disk.
 	congestionPause = 10
 )
@@ -57,13 +61,17 @@ func (q *queue) head() (*level, *store.Entry) {
 // run delivers what consumers have room for, and discards what has expired or
 // overflows.
 func (q *queue) run() {
-	if q.deleted || q.running {
+	if q.running {
 		return
 	}
 	q.running = true
 	defer func() { q.running, q.fresh, q.refilled = false, false, false }()
+	if q.deleted {
+		q.windUp()
+		return
+	}
 	b := q.vhost.broker
-	budget := discardsPerRun - q.buryDoomed(discardsPerRun)
+	q.buryDoomed()
 	for len(q.ready) > 0 || !q.headWatched || q.overflows() {
 		l, head := q.head()
 		if head == nil {
@@ -86,7 +94,7 @@ func (q *queue) run() {
 			q.watchHead(expires)
 			return
 		}
-		if budget--; q.mustPause(budget) {
+		if q.mustPause() {
 			return
 		}
 		entry := *head
@@ -117,12 +125,12 @@ func (q *queue) watchHead(expires int64) {
 }
 
 // mustPause reports whether discarding has to wait, and if so sets a reminder.
-func (q *queue) mustPause(budget int) bool {
+func (q *queue) mustPause() bool {
 	b := q.vhost.broker
 	switch {
 	case q.rules.deadLetterExchange.set && b.store.Congested() != nil:
 		b.remindBy(&q.reminder, b.now+congestionPause, q)
-	case budget < 0:
+	case b.discardsLeft <= 0:
 		b.remindBy(&q.reminder, b.now, q)
 	default:
 		return false

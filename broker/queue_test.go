@@ -1,9 +1,11 @@
 package broker_test
 
 import (
+	"io/fs"
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -313,5 +315,33 @@ func TestMisspeltArgumentIsAcceptedAndLogged(t *testing.T) {
 		if want := []any{"x-message-ttl", "x-max-length", "x-dead-letter-exchange"}; !reflect.DeepEqual(got, want) {
 			t.Errorf("the log suggests %v, want %v", got, want)
 		}
+	})
+}
+
+func TestIdleQueueWithAHugeMessageLeavesTheDiskAlone(t *testing.T) {
+	withBroker(t, func(f *fixture, c *client) {
+		c.queue("q")
+		huge := strings.Repeat("x", int(f.config.Store.MemoryBudget))
+		c.put("q", "small", huge)
+		c = f.restart()
+		var reads atomic.Int64
+		f.disk.Inject(func(op, name string) error {
+			if strings.HasSuffix(name, ".segment") && reads.Add(1) == 100 {
+				t.Error("the two messages keep pushing each other out of the cache")
+				return fs.ErrNotExist
+			}
+			return nil
+		})
+		f.pass(time.Second)
+		f.expect(c.drain("q"), "small", huge)
+	})
+}
+
+func TestNamesThatNoMessageCouldCarryAreRefused(t *testing.T) {
+	withBroker(t, func(f *fixture, c *client) {
+		long := strings.Repeat("x", message.MaxName+1)
+		_, err := c.DeclareQueue(broker.QueueSpec{Name: long})
+		f.refused(err, broker.PreconditionFailed, "255 bytes")
+		f.refused(c.DeclareExchange(broker.ExchangeSpec{Name: long, Kind: "fanout"}), broker.PreconditionFailed, "255 bytes")
 	})
 }

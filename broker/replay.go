@@ -126,7 +126,7 @@ func revive(id MessageID, l *level, e *store.Entry) *replayed {
 	deaths, parked := as[[]any](header), text("x-parked-reason") != ""
 	if parked {
 		r.Queue, d.exchange, d.key = text("x-parked-queue"), text("x-parked-exchange"), text("x-parked-routing-key")
-		if expiration := text("x-parked-expiration"); checkExpiration(expiration) == "" {
+		if expiration := text("x-parked-expiration"); len(expiration) <= message.MaxName && checkExpiration(expiration) == "" {
 			d.Expiration = expiration
 		}
 		d.Headers = d.Headers.Without("x-parked-reason", "x-parked-detail", "x-parked-queue", "x-parked-exchange",

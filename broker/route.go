@@ -65,12 +65,19 @@ func (r *router) follow(x *exchange, m message.Message) (matched bool) {
 	r.keyOnly = r.keyOnly && x.router.KeyOnly()
 	r.matches = r.matches[:0]
 	for _, key := range r.keys {
+		if r.trace == nil {
+			r.matches = r.matches[:0] // Every key in CC may match every binding.
+		}
+		known := len(r.matches)
 		r.matches = x.router.Match(r.matches, key, m.Properties())
+		for _, b := range r.matches[known:] {
+			r.reach(b.Destination)
+		}
+		if matched = matched || len(r.matches) > 0; x.ignoresKey {
+			break
+		}
 	}
-	for _, b := range r.matches {
-		r.reach(b.Destination)
-	}
-	return len(r.matches) > 0
+	return matched
 }
 
 // reach notes a destination once, however many paths and cycles lead to it.

@@ -12,7 +12,7 @@ type Commit = store.Commit
 func (b *Broker) begin() {
 	now := time.Now().UnixMilli()
 	b.store.Begin()
-	b.now = now
+	b.now, b.discardsLeft = now, discardsPerStep
 }
 
 // end leaves the transaction's changes to the next commit.

@@ -169,6 +169,7 @@ func (b *Broker) DeleteTopicPermission(user, vhost, exchange string) error {
 }
 
 func (b *Broker) cancelForbiddenConsumers(user string) {
+	var forbidden []*Consumer
 	for c := range b.connections {
 		if c.client.User != user {
 			continue
@@ -176,9 +177,10 @@ func (b *Broker) cancelForbiddenConsumers(user string) {
 		for ch := range c.channels {
 			for _, consumer := range ch.consumers {
 				if q := consumer.queue; !q.hidden && c.permit(auth.Read, q.resource()) != nil {
-					consumer.evict()
+					forbidden = append(forbidden, consumer)
 				}
 			}
 		}
 	}
+	evict(forbidden)
 }

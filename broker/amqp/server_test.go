@@ -211,3 +211,26 @@ func FuzzConnection(f *testing.F) {
 		})
 	})
 }
+
+func TestClientThatAsksWithoutReadingCannotPullABacklogIntoMemory(t *testing.T) {
+	withServer(t, func(f *fixture) {
+		const backlog = 40
+		stuck, good := f.connect(0), f.connect(0)
+		defer stuck.Close()
+		defer good.Close()
+		good.call(declare)
+		for range backlog {
+			good.write(publishing("q", strings.Repeat("x", 512<<10)))
+		}
+		good.call(declare)
+		stuck.call(&wire.BasicConsume{Queue: "q"})
+		synctest.Wait() // Its writer is now blocked.
+		stuck.send(1, slices.Repeat([]wire.Method{&wire.BasicQos{}}, backlog)...)
+		for range 500 { // Its reader waits for a mutex, which synctest cannot see.
+			good.send(1, declare)
+			if left := expect[*wire.QueueDeclareOK](good).MessageCount; left < backlog/2 {
+				t.Fatalf("only %d of %d messages are still in the queue", left, backlog)
+			}
+		}
+	})
+}

@@ -17,7 +17,8 @@ type cache struct {
 	budget int64
 }
 
-func (c *cache) hasRoom() bool { return c.memory < c.budget/2 }
+// hasRoom says whether reading a block ahead leaves those in use where they are.
+func (c *cache) hasRoom(b *block) bool { return c.memory+b.length < c.budget/2 }
 
 func (c *cache) admit(b *block) {
 	for c.blocks.Len() > 0 && c.memory+b.memory() > c.budget {

@@ -82,10 +82,16 @@ func (l *Lane) Bytes() int64 { return l.ready.bytes }
 // Drop deletes the lane and its messages. Settling or returning one that was
 // taken from it then has no effect.
 func (l *Lane) Drop() {
-	if l.durable && !l.dropped {
-		l.store.logDropLane(l)
-	}
+	l.MakeTransient()
 	l.drop()
+}
+
+// MakeTransient is Drop for a restart, and changes nothing until then.
+func (l *Lane) MakeTransient() {
+	if l.durable {
+		l.store.logDropLane(l)
+		l.durable, l.settling = false, settlement{}
+	}
 }
 
 func (l *Lane) drop() {

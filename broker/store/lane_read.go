@@ -37,7 +37,7 @@ func (l *Lane) seek() (inMemory bool) {
 		return false
 	}
 	l.reading, l.index = b, b.search(l.cursor)
-	if i+1 < len(l.blocks) && l.store.cache.hasRoom() {
+	if i+1 < len(l.blocks) && l.store.cache.hasRoom(l.blocks[i+1]) {
 		l.store.load(l.blocks[i+1])
 	}
 	return true

@@ -44,6 +44,8 @@ func (s *Store) logEnqueue(l *Lane, e *Entry, again bool) {
 // logSettle makes one operation of a run of neighbours.
 func (s *Store) logSettle(l *Lane, next settlement) {
 	switch {
+	case !l.durable:
+		return
 	case l.settling.count == 0:
 		s.settling = append(s.settling, l)
 	case l.settling.to == next.from:
