@@ -25,17 +25,17 @@ type consumer struct {
 func (s *Server) connectionRoutes() []route {
 	return []route{
 		{"GET", "/api/connections", manager, s.listConnections},
-		{"GET", "/api/vhosts/{vhost}/connections", observer, s.listConnections},
+		{"GET", "/api/vhosts/{vhost}/connections", manager, s.listConnections},
 		{"GET", "/api/connections/{name}", manager, s.getConnection},
 		{"DELETE", "/api/connections/{name}", manager, s.closeConnection},
 		{"GET", "/api/connections/username/{user}", manager, s.listConnectionsOfUser},
 		{"DELETE", "/api/connections/username/{user}", manager, s.closeConnectionsOfUser},
 		{"GET", "/api/channels", manager, s.listChannels},
-		{"GET", "/api/vhosts/{vhost}/channels", observer, s.listChannels},
+		{"GET", "/api/vhosts/{vhost}/channels", manager, s.listChannels},
 		{"GET", "/api/connections/{name}/channels", manager, s.listChannelsOfConnection},
 		{"GET", "/api/channels/{name}", manager, s.getChannel},
-		{"GET", "/api/consumers", manager, s.listConsumers},
-		{"GET", "/api/consumers/{vhost}", manager, s.listConsumers},
+		{"GET", "/api/consumers", observer, s.listConsumers},
+		{"GET", "/api/consumers/{vhost}", observer, s.listConsumers},
 	}
 }
 
@@ -192,7 +192,7 @@ func (s *Server) describeChannel(c channel) object {
 }
 
 func (s *Server) listConsumers(r *request) (any, error) {
-	connections := inView(r, manager, s.broker.Connections(r.vhost), func(c broker.ConnectionInfo) string { return c.VHost })
+	connections := inView(r, observer, s.broker.Connections(r.vhost), func(c broker.ConnectionInfo) string { return c.VHost })
 	return list(r, consumersOf(channelsOf(connections)), func(c consumer) string { return c.Tag }, s.describeConsumer)
 }
 

@@ -13,10 +13,10 @@ func (s *Server) healthRoutes() []route {
 	alone := constant(healthy(member{"reason", "single node cluster"}))
 	return []route{
 		{"GET", "/api/aliveness-test/{vhost}", manager, s.checkRunning},
-		{"GET", "/api/healthchecks/node", monitor, s.checkRunning},
+		{"GET", "/api/healthchecks/node", manager, s.checkRunning},
 		{"GET", checks + "virtual-hosts", manager, s.checkRunning},
-		{"GET", checks + "is-in-service", manager, s.checkRunning},
-		{"GET", checks + "ready-to-serve-clients", manager, s.checkRunning},
+		{"GET", checks + "is-in-service", anybody, s.checkRunning},
+		{"GET", checks + "ready-to-serve-clients", anybody, s.checkRunning},
 		{"GET", checks + "metadata-store/initialized", manager, s.checkRunning},
 		{"GET", checks + "alarms", manager, s.checkAlarms},
 		{"GET", checks + "local-alarms", manager, s.checkAlarms},
@@ -34,10 +34,12 @@ func unhealthy(reason string, more ...member) reply {
 }
 
 func (s *Server) checkRunning(*request) (any, error) {
-	if s.broker.Err() != nil {
+	select {
+	case <-s.broker.Failed():
 		return unhealthy("The broker's disk has failed"), nil
+	default:
+		return healthy(), nil
 	}
-	return healthy(), nil
 }
 
 func (s *Server) checkAlarms(r *request) (any, error) {

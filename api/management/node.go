@@ -25,11 +25,11 @@ func (s *Server) nodeRoutes() []route {
 		{"GET", "/api/nodes/{name}", monitor, s.getNode},
 		{"GET", "/api/cluster-name", manager, func(*request) (any, error) { return object{{"name", s.clusterName()}}, nil }},
 		{"PUT", "/api/cluster-name", administrator, s.putClusterName},
-		{"GET", "/api/version", manager, constant(definitions.RabbitMQVersion)},
+		{"GET", "/api/version", anybody, constant(definitions.RabbitMQVersion)},
 		{"GET", "/api/extensions", manager, none},
-		{"GET", "/api/feature-flags", administrator, none},
-		{"GET", "/api/deprecated-features", administrator, none},
-		{"GET", "/api/deprecated-features/used", administrator, none},
+		{"GET", "/api/feature-flags", manager, none},
+		{"GET", "/api/deprecated-features", manager, none},
+		{"GET", "/api/deprecated-features/used", manager, none},
 	}
 }
 

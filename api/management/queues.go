@@ -10,9 +10,9 @@ import (
 
 func (s *Server) queueRoutes() []route {
 	return []route{
-		{"GET", "/api/queues", observer, s.listQueues},
-		{"GET", "/api/queues/detailed", observer, s.listQueues},
-		{"GET", "/api/queues/{vhost}", observer, s.listQueues},
+		{"GET", "/api/queues", manager, s.listQueues},
+		{"GET", "/api/queues/detailed", manager, s.listQueues},
+		{"GET", "/api/queues/{vhost}", manager, s.listQueues},
 		{"GET", "/api/queues/{vhost}/{name}", manager, s.getQueue},
 		{"PUT", "/api/queues/{vhost}/{name}", manager, s.declareQueue},
 		{"DELETE", "/api/queues/{vhost}/{name}", manager, s.deleteQueue},
@@ -29,7 +29,7 @@ func (r *request) queue() (*broker.QueueInfo, error) {
 }
 
 func (s *Server) listQueues(r *request) (any, error) {
-	queues := inView(r, observer, s.broker.Queues(r.vhost), func(q *broker.QueueInfo) string { return q.VHost })
+	queues := inView(r, manager, s.broker.Queues(r.vhost), func(q *broker.QueueInfo) string { return q.VHost })
 	return list(r, queues, func(q *broker.QueueInfo) string { return q.Name }, s.describeQueue)
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"postern"
 	"postern/internal/servertest"
 )
 
@@ -26,26 +27,6 @@ var leftOut = []string{
 
 	// This needs rabbitmqctl.
 	"TestConnection_Close_WhenMemoryAlarmIsActive",
-
-	// These need the management API, on localhost:15672.
-	"TestChannelRecoveryRestoresQosInEveryTopologyRecoveryMode",
-	"TestConnectionRecoveryAutoDeleteExchangeCascade",
-	"TestConnectionRecoveryAutoDeleteTopologyForgotten",
-	"TestConnectionRecoveryCancelInterrupt",
-	"TestConnectionRecoveryChannelIDReservation",
-	"TestConnectionRecoveryConsume",
-	"TestConnectionRecoveryConsumerNotForgottenAfterFailedResubscribe",
-	"TestConnectionRecoveryCustomSASLPlainAuth",
-	"TestConnectionRecoveryDeletedQueueSkip",
-	"TestConnectionRecoveryExclusiveQueue",
-	"TestConnectionRecoveryExhaustionDoesNotPanic",
-	"TestConnectionRecoveryLifeCycleNotifyStateChange",
-	"TestConnectionRecoveryMultiChannelTopology",
-	"TestConnectionRecoveryPublish",
-	"TestConnectionRecoverySkipAndContinue",
-	"TestConnectionRecoveryTopologyAllEnabled",
-	"TestConnectionRecoveryTopologyDisabled",
-	"TestConnectionRecoveryTopologyOnlyTransient",
 }
 
 func TestAMQP091sOwnSuite(t *testing.T) {
@@ -60,7 +41,10 @@ func TestAMQP091sOwnSuite(t *testing.T) {
 
 	suite := exec.CommandContext(t.Context(), "go", "test", "-v", "-count=1", "-vet=off", "-timeout=5m", "-tags=integration",
 		"-run=^("+strings.Join(tests, "|")+")$", amqp091)
-	suite.Env = append(os.Environ(), "AMQP_URL="+servertest.Start(t).AMQPURL)
+	// The suite has this address written into it, and closes connections there. If
+	// another server has it, starting fails and the suite does not run.
+	server := servertest.StartWith(t, postern.Config{Management: []string{"localhost:15672"}})
+	suite.Env = append(os.Environ(), "AMQP_URL="+server.AMQPURL)
 	output, err := suite.CombinedOutput()
 	notPassed := slices.DeleteFunc(slices.Clone(tests), func(name string) bool {
 		return bytes.Contains(output, []byte("--- PASS: "+name+" "))

@@ -58,5 +58,14 @@ func TestABadImportChangesNothing(t *testing.T) {
 	c.want(400, "POST definitions/$V", `{"queues":[{"name":"good"},{"name":"bad","type":"stream"}]}`).says("stream")
 	c.want(400, "POST definitions", `{"queues":[{"name":"good"},]}`).says("definitions:1:28")
 	c.with("Content-Type", "multipart/form-data; boundary=b").want(400, "POST definitions", "--b--").says("named file")
+	deep := strings.Repeat(`{"a":`, 40) + "1" + strings.Repeat("}", 40)
+	for _, arguments := range []string{deep, `{"` + strings.Repeat("x", 256) + `":1}`} {
+		for _, entry := range []string{
+			`"queues":[{"name":"q"`, `"exchanges":[{"name":"x","type":"direct"`,
+			`"bindings":[{"source":"amq.direct","destination":"amq.topic","destination_type":"exchange"`,
+		} {
+			c.want(400, "POST definitions/$V", "{"+entry+`,"arguments":`+arguments+"}]}")
+		}
+	}
 	expect(t, c.state(), before)
 }

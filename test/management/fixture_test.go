@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"reflect"
 	"slices"
@@ -108,9 +109,7 @@ func (c client) call(request, body string) answer {
 	method, path, _ := strings.Cut(c.expand(request), " ")
 	r := must(http.NewRequest(method, c.url+"/api/"+path, strings.NewReader(c.expand(body))))
 	r.Header.Set("Content-Type", "application/json")
-	for name, values := range c.header {
-		r.Header[name] = values
-	}
+	maps.Copy(r.Header, c.header)
 	r.Host = cmp.Or(c.header.Get("Host"), r.Host)
 	if c.user != "" {
 		r.SetBasicAuth(c.user, c.password)

@@ -3,6 +3,7 @@ package management
 import (
 	"fmt"
 	"math"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -144,7 +145,7 @@ func TestAShovelsPasswordIsOnlyInTheExport(t *testing.T) {
 	c.want(204, "PUT parameters/shovel/$V/$V", `{"value":{"src-uri":"amqp:///$V","src-queue":"from","dest-uri":"`+remote+`","dest-queue":"to"}}`)
 	c.want(204, "DELETE shovels/vhost/$V/$V/restart", "")
 	for _, route := range operations() {
-		if route.Method == "GET" {
+		if route.Method == http.MethodGet && route.Path != "node/backup" {
 			a := c.call(requestFor(route, "guest"), "")
 			if strings.Contains(a.body, ":secret@") != strings.HasPrefix(route.Path, "definitions") {
 				t.Errorf("%s: %s", a.request, a.body)

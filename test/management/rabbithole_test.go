@@ -33,7 +33,6 @@ func expectGone[T any](t *testing.T, get func() (T, error)) {
 	}
 }
 
-//nolint:bodyclose // done closes them.
 func testRabbitHole(t *testing.T, c client) {
 	h, v := must(hole.NewClient(c.url, c.user, c.password)), c.vhost
 
@@ -90,7 +89,7 @@ func testRabbitHole(t *testing.T, c client) {
 		expect(t, must(h.GetUserLimits(v))[0].Value["max-connections"], 2)
 		done(h.DeleteUserLimits(v, hole.UserLimits{"max-connections"}))
 		done(h.PutUserWithoutPassword(v, hole.UserSettings{Tags: hole.UserTags{"x"}}))
-		expect(t, must(h.GetUser(v)).PasswordHash, "")
+		expect(t, *must(h.GetUser(v)).PasswordHash, "")
 		done(h.BulkDeleteUsers([]string{v}))
 		expectGone(t, func() (any, error) { return h.GetUser(v) })
 	})
@@ -105,7 +104,7 @@ func testRabbitHole(t *testing.T, c client) {
 		expect(t, must(h.GetExchange(v, "x")).Type, "topic")
 		expect(t, len(must(h.ListExchangesIn(v))), 8)
 		expect(t, must(h.PublishToExchange(v, "x", hole.PublishOptions{RoutingKey: "a.b", Payload: "m", PayloadEncoding: "string",
-			Properties: map[string]any{}})).Routed, true)
+			Properties: map[string]any{"type": "t"}})).Routed, true)
 		eventually(t, "the count", func() bool { return must(h.GetQueue(v, "q")).Messages == 1 })
 		expect(t, must(h.PagedListQueuesWithParametersIn(v, url.Values{"page": {"1"}})).Items[0].Type, "quorum")
 

@@ -33,8 +33,17 @@ func TestRabbitMQ(t *testing.T) {
 	}
 }
 
+func BenchmarkQueueListOfRabbitMQ(b *testing.B) { benchmarkQueueList(b, rabbitMQ(b)) }
+
 // otherRoles are the routes of which docs/management.md says that they differ.
-var otherRoles = []string{}
+var otherRoles = []string{
+	"POST login",
+	"GET consumers/{vhost}",
+	"PUT parameters/{component}/{vhost}/{name}",
+	"DELETE parameters/{component}/{vhost}/{name}",
+	"DELETE shovels/vhost/{vhost}/{name}",
+	"DELETE shovels/vhost/{vhost}/{name}/restart",
+}
 
 func TestRolesAreRabbitMQs(t *testing.T) {
 	c := rabbitMQ(t)

@@ -30,13 +30,13 @@ func testDeclarations(_ *testing.T, c client) {
 		path := "queues/$V/" + url.PathEscape(name)
 		c.want(201, "PUT "+path, `{"durable":"true","arguments":{"x-max-length":5}}`)
 		c.want(204, "PUT "+path, `{"durable":true,"arguments":{"x-max-length":5}}`)
-		c.want(400, "PUT "+path, `{"durable":true}`).says("inequivalent arg 'x-max-length'")
 		c.get(path + "/").has(`{"name":"` + name + `","vhost":"$V","durable":true,"type":"classic","arguments":{"x-max-length":5}}`)
 		c.want(204, "DELETE "+path, "")
 		c.want(404, "DELETE "+path, "").has(absent)
 	}
 	c.want(201, "PUT queues/$V/bare", "")
 	c.get("queues/$V/bare").has(`{"durable":false,"auto_delete":false,"exclusive":false}`)
+	c.want(400, "PUT queues/$V/bare", `{"durable":true}`).says("inequivalent arg 'durable'")
 	c.want(400, "PUT queues/$V/bad", "{").says("not_json")
 	c.want(400, "PUT queues/$V/bad", `{"durable":"perhaps"}`)
 	c.want(404, "PUT queues/$V-none/q", "{}").has(`{"error":"not_found","reason":"vhost_not_found"}`)
@@ -170,7 +170,7 @@ func testSettings(t *testing.T, c client) {
 	c.want(400, "PUT queues/$V/r", "{}").says("limit")
 
 	c.want(201, "PUT policies/$V/p", `{"pattern":"^q","definition":{"max-length":9,"message-ttl":5000}}`)
-	c.want(400, "PUT policies/$V/bad", `{"pattern":"","definition":{"max-lenght":9}}`)
+	c.want(400, "PUT policies/$V/bad", `{"pattern":"","definition":{"no-such-key":9}}`)
 	c.want(201, "PUT operator-policies/$V/o", `{"pattern":".*","apply-to":"queues","definition":{"max-length":7,"message-ttl":6000}}`)
 	c.get("policies/$V").has(`[{"name":"p","vhost":"$V","pattern":"^q","apply-to":"all","priority":0}]`)
 	eventually(t, "the policies", func() bool {
