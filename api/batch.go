@@ -19,6 +19,7 @@ type failureDocument struct {
 // writeFailures answers for a batch that was not confirmed whole. The list can
 // be far longer than the request was, so it is never in memory all at once.
 func writeFailures(w http.ResponseWriter, receipt *gateway.Receipt, problem *gateway.Problem) int {
+	defer receipt.Release()
 	document := describeProblem(problem)
 	setProblemHeaders(w.Header(), &document)
 	setContentHeaders(w.Header(), problemType)

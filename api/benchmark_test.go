@@ -22,9 +22,13 @@ import (
 
 // newServer returns a server whose broker confirms everything at once.
 func newServer(tb testing.TB) *Server {
-	pools := pool.NewSet(new(pooltest.Backend), pool.Limits{})
+	return newServerOn(tb, new(pooltest.Backend), gateway.Options{})
+}
+
+func newServerOn(tb testing.TB, backend pool.Backend, options gateway.Options) *Server {
+	pools := pool.NewSet(backend, pool.Limits{})
 	tb.Cleanup(pools.Close)
-	g, err := gateway.New(pools, gateway.Options{})
+	g, err := gateway.New(pools, options)
 	if err != nil {
 		tb.Fatal(err)
 	}

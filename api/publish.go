@@ -86,7 +86,10 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) (gateway.Receip
 		if session, problem = peer.logIn(s.gateway, claim); problem != nil {
 			return gateway.Receipt{}, problem
 		}
-		s.extendDeadlines(w, 0) // the time that the broker took is no stall
+		s.allowAnswer(w, 0) // the time that the broker took is no stall
+		if r.ContentLength != 0 {
+			s.allowContent(w)
+		}
 	}
 	noteLogin(w, session)
 	var content io.Reader = r.Body
@@ -122,17 +125,22 @@ type upload struct {
 func (u *upload) Read(buffer []byte) (int, error) {
 	if u.progress >= uploadStep {
 		u.progress = 0
-		u.server.extendDeadlines(u.response, 0)
+		u.server.allowContent(u.response)
+		u.server.allowAnswer(u.response, 0)
 	}
 	n, err := u.content.Read(buffer)
 	u.progress += n
 	return n, err
 }
 
-// extendDeadlines starts the connection's timeouts afresh, after a pause.
-func (s *Server) extendDeadlines(w http.ResponseWriter, pause time.Duration) {
-	controller, start := http.NewResponseController(w), time.Now().Add(pause)
-	// These fail only on a closed connection, which the next read or write reports.
-	_ = controller.SetReadDeadline(start.Add(s.http.ReadTimeout))
-	_ = controller.SetWriteDeadline(start.Add(s.http.WriteTimeout))
+// allowContent starts the read timeout afresh. Some content must be left to read:
+// after the last, net/http takes a timeout for a hang-up, and ends the context of
+// every later request on the connection.
+func (s *Server) allowContent(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(s.http.ReadTimeout)) // if it is closed, the read says so
+}
+
+// allowAnswer starts the write timeout afresh, after a pause.
+func (s *Server) allowAnswer(w http.ResponseWriter, pause time.Duration) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(pause + s.http.WriteTimeout)) // if it is closed, the write says so
 }

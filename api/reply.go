@@ -13,9 +13,9 @@ func (s *Server) writeReply(w http.ResponseWriter, r *http.Request, receipt *gat
 	defer receipt.Call.Close()
 	header := w.Header()
 	header.Set("Postern-Message-Id", headerSafe(receipt.MessageID))
-	s.extendDeadlines(w, receipt.Call.Timeout)
+	s.allowAnswer(w, receipt.Call.Timeout)
 	reply, problem := receipt.Call.Wait(r.Context())
-	s.extendDeadlines(w, 0)
+	s.allowAnswer(w, 0)
 	if problem != nil {
 		return writeProblem(w, problem)
 	}

@@ -11,6 +11,11 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"postern/gateway"
+	"postern/message"
+	"postern/pool"
+	"postern/pool/pooltest"
 )
 
 // A pipeListener hands the server one in-memory connection, which runs on a test's fake clock.
@@ -26,9 +31,11 @@ func (l pipeListener) Accept() (net.Conn, error) {
 func (l pipeListener) Close() error   { close(l); return nil }
 func (l pipeListener) Addr() net.Addr { return new(net.TCPAddr) }
 
-func connect(t *testing.T) net.Conn {
+func connect(t *testing.T) net.Conn { return connectTo(t, newServer(t)) }
+
+func connectTo(t *testing.T, server *Server) net.Conn {
 	client, accepted := net.Pipe()
-	listener, server := make(pipeListener, 1), newServer(t)
+	listener := make(pipeListener, 1)
 	listener <- loopbackConn{accepted}
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() {
@@ -94,4 +101,52 @@ func TestSilentCallersAreDropped(t *testing.T) {
 			})
 		})
 	}
+}
+
+func send(client net.Conn, query, content string) {
+	fmt.Fprintf(client, strings.Replace(requestHead, "/q", "/q?"+query, 1)+"%s", len(content), content)
+	synctest.Wait()
+}
+
+func wantStatus(t *testing.T, client net.Conn, status int) {
+	t.Helper()
+	response, err := http.ReadResponse(bufio.NewReader(client), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if body, err := io.ReadAll(response.Body); err != nil || response.StatusCode != status {
+		t.Fatalf("got %d %.200s, want %d; error %v", response.StatusCode, body, status, err)
+	}
+}
+
+func TestASlowExchangeIsNotTakenForAHangUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const slow = DefaultStallTimeout + time.Second
+		client := connectTo(t, newServerOn(t, &pooltest.Backend{OnPublish: func(time.Time, message.Message, bool) error {
+			time.Sleep(slow)
+			return nil
+		}}, gateway.Options{ConfirmTimeout: 2 * slow}))
+		send(client, "raw=true", "") // a slow confirm after a login
+		wantStatus(t, client, 204)
+		for range 20 { // a slow reader; the reply and a hang-up would race
+			send(client, "reply=1s", strings.Repeat("x", 8<<10))
+			time.Sleep(2*slow + time.Second)
+			wantStatus(t, client, 200)
+		}
+	})
+}
+
+func TestFailuresThatAreNotReadCountAgainstTheMemoryLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		backend := &pooltest.Backend{OnPublish: func(time.Time, message.Message, bool) error { return pool.ErrUnroutable }}
+		server, batch := newServerOn(t, backend, gateway.Options{MaxBody: 1000, MaxInFlight: 80_000}), strings.Repeat("x\n", 100)
+		idle, other := connectTo(t, server), connectTo(t, server)
+		send(idle, "batch=lines", batch)
+		send(other, "batch=lines", batch)
+		wantStatus(t, other, 503)
+		wantStatus(t, idle, 422)
+		send(other, "batch=lines", batch)
+		wantStatus(t, other, 422)
+	})
 }

@@ -7,7 +7,8 @@ import (
 	"postern/internal/capped"
 )
 
-// maxUsers bounds each table that is keyed by user.
+// maxUsers caps each map that the gateway keeps by user.
+const maxUsers = 16384
 
 // A budget caps the bytes of the requests in progress. No user may hold more
 // than is left free: one alone gets half, and there is always room for the next.
@@ -42,6 +43,3 @@ func (b *budget) giveBack(share *atomic.Int64, n int) {
 	share.Add(-int64(n))
 	b.used.Add(-int64(n))
 }
-
-// maxUsers caps each map that the gateway keeps by user.
-const maxUsers = 16384

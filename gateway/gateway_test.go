@@ -166,3 +166,12 @@ func TestOptionsThatCannotWorkAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestABatchDeclaresEachQueueOnce(t *testing.T) {
+	f, declared := newFixture(t, Options{}), ""
+	f.backend.OnDeclare = func(queue string) error { declared += queue; return nil }
+	batch := strings.Repeat(`{"body":"x","routing_key":"a"}{"body":"x","routing_key":"b"}`, 3)
+	if wantKind(t, post(f.session("ann"), "batch=json&declare=true", "", batch), ""); declared != "ab" {
+		t.Errorf("declared %q", declared)
+	}
+}

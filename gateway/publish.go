@@ -41,8 +41,15 @@ type Receipt struct {
 
 	Batch     bool
 	Confirmed int
-	Failures  []Failure
+	// Failures count against the budget, in place of their messages, until Release.
+	Failures []Failure
+
+	session *Session
+	charged int
 }
+
+// Release must be called once on a receipt that has Failures.
+func (r *Receipt) Release() { r.session.gateway.budget.giveBack(r.session.held, r.charged) }
 
 // A workspace is the memory that a request needs besides its messages.
 type workspace struct {
@@ -65,7 +72,11 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 func (s *Session) Publish(request *Request) (Receipt, *Problem) {
 	w := workspaces.Get().(*workspace)
 	receipt, problem := s.publish(w, request)
-	s.gateway.budget.giveBack(s.held, w.charged)
+	if receipt.Failures == nil {
+		s.gateway.budget.giveBack(s.held, w.charged)
+	} else {
+		receipt.session, receipt.charged = s, w.charged
+	}
 	w.draft, w.sealer, w.parcel = draft{}, w.sealer.recycled(), w.parcel.recycled()
 	w.content, w.query, w.charged = recycle(w.content), recycle(w.query), 0
 	workspaces.Put(w)

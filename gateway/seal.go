@@ -21,7 +21,9 @@ type sealer struct {
 	headers        message.Table
 }
 
-func (s *sealer) recycled() sealer { return sealer{id: s.id, properties: recycle(s.properties)} }
+func (s *sealer) recycled() sealer {
+	return sealer{id: recycle(s.id), properties: recycle(s.properties)}
+}
 
 // seal leaves the draft as it is, so that the lines of a batch can share one.
 func (s *sealer) seal(d *draft, index int, p *pool.Publishing) *Problem {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"postern/pool"
@@ -46,6 +47,8 @@ func (s *Session) send(w *workspace, unsent []pool.Publishing, deadline time.Tim
 }
 
 func (p *parcel) declareQueues(lease pool.Lease, deadline time.Time) error {
+	slices.Sort(p.queues)
+	p.queues = slices.Compact(p.queues)
 	for _, queue := range p.queues {
 		if err := lease.Declare(deadline, queue); err != nil {
 			return err

@@ -93,6 +93,13 @@ type Connection interface {
 type Channel interface {
 	// Publish sends the batch in order and sets each Outcome, by the deadline.
 	Publish(deadline time.Time, batch []Publishing)
+	// Request publishes what [Call.Stamp] makes of the message, and returns the
+	// outcome. It sees to it that the reply reaches the call's inbox, whatever
+	// happens to this channel later.
+	Request(deadline time.Time, request Publishing, call *Call) error
+	// CheckExchanges returns the first of the batch's exchanges that will take no
+	// message, and why. It publishes nothing.
+	CheckExchanges(deadline time.Time, batch []Publishing) (exchange string, err error)
 	// Declare creates a durable queue, unless one of that name exists.
 	Declare(deadline time.Time, queue string) error
 	// Usable is false once the channel is closed, or could mistake a late

@@ -5,19 +5,9 @@ import (
 	"time"
 )
 
-// An ExchangeChecker is a [Channel] that can tell, without publishing, that a
-// batch is bound to be refused.
-type ExchangeChecker interface {
-	// CheckExchanges returns the first of the batch's exchanges that will take no message, and why.
-	CheckExchanges(deadline time.Time, batch []Publishing) (exchange string, err error)
-}
-
-// CheckExchanges is that of an [ExchangeChecker]. Any other channel finds no fault.
+// CheckExchanges is [Channel.CheckExchanges].
 func (l Lease) CheckExchanges(deadline time.Time, batch []Publishing) (exchange string, err error) {
-	if checker, ok := l.resource.Value().(ExchangeChecker); ok {
-		return checker.CheckExchanges(deadline, batch)
-	}
-	return "", nil
+	return l.resource.Value().CheckExchanges(deadline, batch)
 }
 
 // Exchanges yields each exchange of a batch once.

@@ -16,19 +16,10 @@ var ErrNoReply = errors.New("no reply")
 
 var (
 	errTooManyCalls = fmt.Errorf("%w: too many requests of this login are waiting for a reply", ErrUnavailable)
-	errNoRequester  = fmt.Errorf("%w: it takes no replies", ErrInvalid)
 	errConsumerLost = fmt.Errorf("%w: the connection on which it was to come has closed", ErrNoReply)
 	errShutDown     = fmt.Errorf("%w: the gateway is shutting down", ErrNoReply)
 	errHungUp       = fmt.Errorf("%w: the caller hung up", ErrNoReply)
 )
-
-// A Requester is a [Channel] whose connection can receive replies.
-type Requester interface {
-	// Request publishes what [Call.Stamp] makes of the message, and returns the
-	// outcome. It sees to it that the reply reaches the call's inbox, whatever
-	// happens to this channel later.
-	Request(deadline time.Time, request Publishing, call *Call) error
-}
 
 // An Inbox hands the replies that come to one connection to those who wait for them.
 type Inbox struct {
@@ -95,15 +86,11 @@ type Call struct {
 // Request publishes a message with a reply_to and a correlation_id of the pool's.
 // The lease may be released as soon as it returns.
 func (l Lease) Request(deadline time.Time, request Publishing) (*Call, error) {
-	requester, ok := l.resource.Value().(Requester)
-	if !ok {
-		return nil, errNoRequester
-	}
 	call, err := l.pool.inbox.newCall()
 	if err != nil {
 		return nil, err
 	}
-	if err := requester.Request(deadline, request, call); err != nil {
+	if err := l.resource.Value().Request(deadline, request, call); err != nil {
 		call.Close()
 		return nil, err
 	}
@@ -125,7 +112,7 @@ func (c *Call) Stamp(request Publishing, replyTo string) []Publishing {
 	return []Publishing{request}
 }
 
-// OnClose lets a [Requester] hold something for as long as the call lasts.
+// OnClose lets a [Channel] hold something for as long as the call lasts.
 func (c *Call) OnClose(release func()) { c.onClose = release }
 
 func (c *Call) settle(reply message.Message, err error) {

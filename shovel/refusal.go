@@ -8,6 +8,7 @@ import (
 
 	"postern/broker"
 	"postern/pool"
+	"postern/pool/upstream"
 )
 
 // Why a message is parked, beside the broker's own reasons.
@@ -30,7 +31,7 @@ func (s *spec) refusalOf(outcome error) (reason string) {
 		return parkedForStatus + strconv.Itoa(status.code)
 	}
 	switch {
-	case errors.Is(outcome, pool.ErrInvalid):
+	case errors.Is(outcome, pool.ErrInvalid), errors.Is(outcome, upstream.ErrUnworded) && !sameAddress:
 		return parkedAsInvalid
 	case errors.Is(outcome, pool.ErrUnroutable) && !toQueue:
 		return broker.ParkedForNoRoute

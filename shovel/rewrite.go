@@ -86,13 +86,26 @@ func (s *spec) rewrite(m message.Message) message.Message {
 	}
 	blindCopies := broker.BlindCopies(m)
 	switch {
-	case blindCopies != nil || s.forwardHeaders || s.timestampHeader || len(s.properties) > 0:
+	case blindCopies != nil || s.forwardHeaders || s.timestampHeader || len(s.properties) > 0 || s.namesKey() && hasCopies(m):
 		parts.Properties = s.rewriteProperties(m, blindCopies)
 	case parts.Exchange == m.Exchange() && parts.RoutingKey == m.RoutingKey() && (len(parts.Annotations) == 0 || s.sink.kind != here):
 		return m
 	}
 	parts.Annotations = nil
 	return message.New(parts)
+}
+
+// namesKey reports whether the shovel replaces a message's routing keys. Those in
+// CC must then go too, or they would take it where its publisher may not write,
+// or back to its source.
+func (s *spec) namesKey() bool { return s.sink.queue != "" || s.sink.key != nil }
+
+func hasCopies(m message.Message) (found bool) {
+	var summary message.Summary
+	if m.Properties().Has(message.HasHeaders) && m.Properties().Summarize(&summary) == nil {
+		_, found = summary.Headers.Get("CC")
+	}
+	return found
 }
 
 func valueOr(value *string, fallback string) string {
@@ -107,7 +120,9 @@ func (s *spec) rewriteProperties(m message.Message, blindCopies []any) message.R
 	for _, set := range s.properties {
 		set(&p)
 	}
-	if blindCopies != nil && s.routesAfresh() {
+	if s.namesKey() {
+		p.Headers = p.Headers.Without("CC")
+	} else if blindCopies != nil && s.routesAfresh() {
 		p.Headers = p.Headers.With("BCC", blindCopies)
 	}
 	if s.forwardHeaders {
@@ -126,7 +141,7 @@ func (s *spec) rewriteProperties(m message.Message, blindCopies []any) message.R
 // publishers meant, blind copies included.
 func (s *spec) routesAfresh() bool {
 	return (s.source.queue == broker.OutboxQueue || s.source.queue == broker.ParkedQueue) &&
-		s.sink.kind != webhook && s.sink.queue == "" && s.sink.exchange == nil
+		s.sink.kind != webhook && s.sink.exchange == nil
 }
 
 // hop is the shovel's entry in x-shovelled.

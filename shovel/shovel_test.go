@@ -2,6 +2,8 @@ package shovel_test
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,6 +15,7 @@ import (
 
 	"postern"
 	"postern/broker"
+	"postern/broker/amqp/wire"
 	"postern/broker/auth"
 	"postern/shovel"
 )
@@ -238,4 +241,76 @@ func TestPasswordsStaySecret(t *testing.T) {
 	if text := fmt.Sprint(told...); strings.Contains(text, password) || !strings.Contains(text, "admin:xxxxx@") || !strings.Contains(text, "login refused") {
 		t.Error(text)
 	}
+}
+
+func TestANamedKeyReplacesThoseInCC(t *testing.T) {
+	eachPairOfEnds(t, func(t *testing.T, home, from, to *node, ends string) {
+		from.declare("from", nil)
+		from.must(from.QueueBind("from", "to", "amq.direct", false, nil))
+		to.declare("to", nil)
+		to.declare("private", nil)
+		for keys, copies := range map[string]int{
+			`"dest-queue": "to"`:                             0,
+			`"dest-exchange": "", "dest-exchange-key": "to"`: 0,
+			`"dest-exchange": ""`:                            1,
+		} {
+			from.publish("amq.direct", "to", amqp.Publishing{Headers: amqp.Table{"CC": []any{"private"}, "other": "kept"}})
+			home.put(ends + `"src-queue": "from", ` + keys)
+			home.await(moved(1, 0))
+			home.must(home.Shovels().Delete("/", "s"))
+			got, err := to.QueuePurge("private", false)
+			if headers := to.take("to", 1)[0].Headers; err != nil || got != copies || headers["other"] != "kept" {
+				t.Errorf("%s: %d copies went astray, with %v; error %v", keys, got, headers, err)
+			}
+		}
+	})
+}
+
+// crashOn leads to a node, and closes a connection that mentions the name as
+// RabbitMQ does when it cannot word a refusal. It returns its URL.
+func crashOn(name string, behind *node) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	behind.must(err)
+	behind.t.Cleanup(func() { listener.Close() })
+	address := behind.AMQPAddresses()[0]
+	relay := func(client net.Conn) {
+		server, err := net.Dial("tcp", address)
+		if err != nil {
+			return
+		}
+		defer server.Close()
+		go func() {
+			defer client.Close()
+			_, _ = io.Copy(client, server)
+		}()
+		for buffer := make([]byte, 64<<10); err == nil; {
+			var n int
+			if n, err = client.Read(buffer); strings.Contains(string(buffer[:n]), name) {
+				_, _ = client.Write(wire.AppendMethod(nil, 0, &wire.ConnectionClose{ReplyCode: amqp.InternalError, ReplyText: "INTERNAL_ERROR"}))
+			} else {
+				_, _ = server.Write(buffer[:n])
+			}
+		}
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go relay(client)
+		}
+	}()
+	return strings.Replace(behind.AMQPURL, address, listener.Addr().String(), 1)
+}
+
+func TestARefusalThatTheBrokerCannotWordHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("é", 120)
+	to, home := startNode(t, postern.Config{}), startNode(t, postern.Config{})
+	to.declare("q", nil)
+	home.declare("q", nil)
+	home.must(home.ExchangeDeclare(long, "fanout", false, false, false, false, nil))
+	home.must(home.QueueBind("q", "", long, false, nil))
+	home.publish(long, "", numbered(1)...)
+	home.publish("", "q", numbered(3)...)
+	home.put(`"src-uri": "amqp://", "src-queue": "q", "dest-uri": %q`, crashOn(long, to))
+	home.await(moved(3, 1))
+	to.expect("q", numbered(3))
 }

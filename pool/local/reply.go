@@ -7,7 +7,7 @@ import (
 	"postern/pool"
 )
 
-// Request implements [pool.Requester].
+// Request implements [pool.Channel].
 func (c *channel) Request(deadline time.Time, request pool.Publishing, call *pool.Call) error {
 	address, err := c.connection.replyAddress(call.Inbox())
 	if err != nil {

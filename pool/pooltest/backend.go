@@ -84,6 +84,17 @@ func (c channel) Publish(deadline time.Time, batch []pool.Publishing) {
 	}
 }
 
+// Request has the request itself come back as the reply.
+func (c channel) Request(deadline time.Time, request pool.Publishing, call *pool.Call) error {
+	batch := call.Stamp(request, "pooltest")
+	c.Publish(deadline, batch)
+	properties, _ := batch[0].Message.Properties().Decode() // Stamp has just encoded them
+	call.Inbox().Deliver(properties.CorrelationID, batch[0].Message)
+	return batch[0].Outcome
+}
+
+func (c channel) CheckExchanges(time.Time, []pool.Publishing) (string, error) { return "", nil }
+
 func (c channel) Declare(_ time.Time, queue string) error {
 	if c.OnDeclare == nil {
 		return nil

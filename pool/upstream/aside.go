@@ -2,9 +2,12 @@ package upstream
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 	"unicode/utf8"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 
 	"postern/message"
 	"postern/pool"
@@ -20,7 +23,17 @@ const (
 	commandWording = 220
 )
 
-var errGarbled = fmt.Errorf("%w: it could not say why, as happens with a long name outside ASCII", pool.ErrInvalid)
+// ErrUnworded is in the error of what the broker answered with such a crash. For
+// a message that is no proof of a refusal, so its outcome is unknown.
+var ErrUnworded = errors.New("it could not say why, as happens with a long name outside ASCII")
+
+var (
+	errGarbled        = fmt.Errorf("%w: %w", pool.ErrInvalid, ErrUnworded)
+	errGarbledPublish = fmt.Errorf("%w: the broker closed the connection, and %w", pool.ErrUnconfirmed, ErrUnworded)
+)
+
+// garbled reports whether an error is the crash that a connection was set aside for.
+func (c *Conn) garbled(err error) bool { return c.disposable && hasCode(err, amqp.InternalError) }
 
 // mayGarble reports whether a refusal that quotes these names could cost the connection.
 func (c *Conn) mayGarble(wording int, names ...string) bool {

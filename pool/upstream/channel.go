@@ -112,7 +112,7 @@ func (c *Channel) Call(deadline time.Time, name string, commands func(*amqp.Chan
 	switch {
 	case err == nil:
 		return nil
-	case c.conn.disposable && hasCode(err, amqp.InternalError):
+	case c.conn.garbled(err):
 		return errGarbled
 	case channelRefusal(err) == nil:
 		c.abandoned = true

@@ -10,7 +10,7 @@ import (
 	"postern/pool"
 )
 
-// CheckExchanges implements [pool.ExchangeChecker]. It finds only those that are
+// CheckExchanges implements [pool.Channel]. It finds only those that are
 // missing: a broker tells of any other objection when it gets a message.
 func (c *Channel) CheckExchanges(deadline time.Time, batch []pool.Publishing) (string, error) {
 	for exchange := range pool.Exchanges(batch) {

@@ -182,6 +182,8 @@ func (c *Channel) explainClosure(deadline time.Time, unsettled int) {
 		case s.Outcome != errLost: //nolint:errorlint // settle has just put that very value there.
 		case refusal != nil && unsettled == 1:
 			s.Outcome = refusal
+		case c.conn.garbled(cause) && unsettled == 1:
+			s.Outcome = errGarbledPublish
 		case cutOff && socket.written.Load() <= s.incompleteAt:
 			s.Outcome = pool.ErrRetired
 		default:

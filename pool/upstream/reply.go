@@ -44,7 +44,7 @@ type replyConsumer struct {
 	closed  bool
 }
 
-// Request implements [pool.Requester].
+// Request implements [pool.Channel].
 func (c *Channel) Request(deadline time.Time, request pool.Publishing, call *pool.Call) error {
 	address, err := c.conn.replyAddress(deadline, call.Inbox())
 	if err != nil {

@@ -3,7 +3,6 @@ package upstream
 import (
 	"io"
 	"net"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -105,7 +104,6 @@ func (s *socket) writeUntilClosed() {
 	var buffer []byte
 	for closing := false; !closing; {
 		<-s.wake
-		runtime.Gosched() // publishers that are ready to run join this write
 		s.mutex.Lock()
 		buffer, s.pending, closing = s.pending, buffer[:0], s.closing
 		s.mutex.Unlock()
