@@ -33,7 +33,7 @@ func (t timetable) due(number int) time.Time {
 	return t.first.Add(time.Duration(number/delayedBatch) * prime * time.Millisecond % dueSpread)
 }
 
-func checkDelayed(ctx context.Context, s *server, count int, delay time.Duration) error {
+func checkDelayed(ctx context.Context, s *subject, count int, delay time.Duration) error {
 	times, messages := timetable{time.Now().Add(delay).Truncate(time.Millisecond)}, loadtest.Number(float64(count))+" delayed messages"
 	for number := 0; number < count; number += delayedBatch {
 		if err := postDelayed(s, number, min(number+delayedBatch, count), times.due(number)); err != nil {
@@ -48,17 +48,17 @@ func checkDelayed(ctx context.Context, s *server, count int, delay time.Duration
 	if time.Now().After(times.first) {
 		return errors.New("messages fell due before the restart was over; raise -delay")
 	}
-	err := s.withChannel(func(channel *amqp.Channel) error { return awaitDelayed(channel, count, times) })
+	err := s.WithChannel(func(channel *amqp.Channel) error { return awaitDelayed(channel, count, times) })
 	return errors.Join(overLimit, err, s.checkMemory("after their delivery", delayedLimitMiB))
 }
 
-func postDelayed(s *server, from, to int, due time.Time) error {
+func postDelayed(s *subject, from, to int, due time.Time) error {
 	var lines bytes.Buffer
 	for number := from; number < to; number++ {
 		fmt.Fprintf(&lines, "%0*d\n", delayedSize, number)
 	}
 	client := http.Client{Timeout: patience}
-	response, err := client.Post(s.url+"batch=lines&delay="+due.UTC().Format(time.RFC3339Nano), "text/plain", &lines)
+	response, err := client.Post(s.url()+"batch=lines&delay="+due.UTC().Format(time.RFC3339Nano), "text/plain", &lines)
 	if err != nil {
 		return err
 	}

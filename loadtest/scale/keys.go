@@ -19,10 +19,10 @@ const keysLimitMiB = 512
 
 // checkKeys posts each message with a key of its own. After the crash it repeats
 // the oldest and the newest hundredth, and wants none of them queued again.
-func checkKeys(ctx context.Context, s *server, count int64) error {
+func checkKeys(ctx context.Context, s *subject, count int64) error {
 	post := func(series string, count int64) error {
 		workload := loadtest.HTTP{Messages: loadtest.Messages{Size: 16, Persistent: true}, Connections: 256, Keys: series}
-		result, err := workload.Run(ctx, loadtest.Options{HTTP: s.url, Duration: 25 * time.Minute, Count: count})
+		result, err := workload.Run(ctx, loadtest.Options{HTTP: s.url(), Duration: 25 * time.Minute, Count: count})
 		if err == nil && result.Done != count {
 			err = fmt.Errorf("only %d of %d requests were made", result.Done, count)
 		}
@@ -40,7 +40,7 @@ func checkKeys(ctx context.Context, s *server, count int64) error {
 	if err := cmp.Or(post("early-", sample), post("late-", sample)); err != nil {
 		return err
 	}
-	return errors.Join(overLimit, s.checkMemory(keys+" after the restart", keysLimitMiB), s.withChannel(func(channel *amqp.Channel) error {
+	return errors.Join(overLimit, s.checkMemory(keys+" after the restart", keysLimitMiB), s.WithChannel(func(channel *amqp.Channel) error {
 		state, err := channel.QueueDeclarePassive(queue, true, false, false, false, nil)
 		if err != nil || int64(state.Messages) != count {
 			return cmp.Or(err, fmt.Errorf("%s left %d messages in the queue", keys, state.Messages))

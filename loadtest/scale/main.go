@@ -13,11 +13,12 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"postern/loadtest/internal/server"
 )
 
 func main() {
@@ -30,10 +31,10 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var checks []check
 	if *delayed > 0 {
-		checks = append(checks, func(s *server) error { return checkDelayed(ctx, s, *delayed, *delay) })
+		checks = append(checks, func(s *subject) error { return checkDelayed(ctx, s, *delayed, *delay) })
 	}
 	if *keys > 0 {
-		checks = append(checks, func(s *server) error { return checkKeys(ctx, s, *keys) })
+		checks = append(checks, func(s *subject) error { return checkKeys(ctx, s, *keys) })
 	}
 	err := run(ctx, checks)
 	if stop(); err != nil {
@@ -42,7 +43,7 @@ func main() {
 }
 
 // A check gets a running server with an empty data directory.
-type check func(*server) error
+type check func(*subject) error
 
 func run(ctx context.Context, checks []check) error {
 	scratch, err := os.MkdirTemp("", "postern-scale-")
@@ -50,18 +51,18 @@ func run(ctx context.Context, checks []check) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	binary := filepath.Join(scratch, "postern")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "postern/cmd/postern").CombinedOutput(); err != nil {
-		return fmt.Errorf("building the server: %w\n%s", err, output)
+	binary, err := server.Build(ctx, scratch)
+	if err != nil {
+		return err
 	}
 	var failures error
 	for i, check := range checks {
-		s := &server{binary: binary, dataDir: filepath.Join(scratch, fmt.Sprint("data-", i))}
+		s := &subject{server.Server{Binary: binary, DataDir: filepath.Join(scratch, fmt.Sprint("data-", i)), Flags: []string{"--idempotency-window", "1h"}}}
 		if err := s.start(ctx); err != nil {
 			return err
 		}
 		failures = errors.Join(failures, check(s))
-		s.kill()
+		s.Kill()
 	}
 	return failures
 }
