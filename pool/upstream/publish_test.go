@@ -271,7 +271,7 @@ func TestMessagesThatComeDuringAWriteShareTheNext(t *testing.T) {
 		}
 		session := read(s, &s.sessions)[0]
 		synctest.Wait()
-		before, thaw := read(s, &session.reads), s.hold(&s.frozen)
+		before, thaw := session.writes.Load(), s.hold(&s.frozen)
 		var callers sync.WaitGroup
 		for _, channel := range channels {
 			callers.Go(func() { c.wantEach(publish(channel, to("q")), nil) })
@@ -279,8 +279,9 @@ func TestMessagesThatComeDuringAWriteShareTheNext(t *testing.T) {
 		}
 		thaw()
 		callers.Wait()
-		if reads := read(s, &session.reads) - before; reads > 3 {
-			c.Errorf("the messages took %d writes", reads)
+		// The node's read in progress takes the first write, and the second stalls.
+		if writes := session.writes.Load() - before; writes != 3 {
+			c.Errorf("the messages took %d writes", writes)
 		}
 	})
 }

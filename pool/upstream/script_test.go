@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -49,8 +50,19 @@ type session struct {
 	out    chan []byte
 	ended  chan struct{}
 	end    func()
-	reads  int // guarded by server.mutex, as is open
-	open   bool
+	writes atomic.Int64 // that the client has made
+	open   bool         // guarded by server.mutex
+}
+
+// A clientEnd is the dialer's end of a session's pipe.
+type clientEnd struct {
+	net.Conn
+	session *session
+}
+
+func (c clientEnd) Write(data []byte) (int, error) {
+	c.session.writes.Add(1)
+	return c.Conn.Write(data)
 }
 
 type delivery struct {
@@ -111,7 +123,7 @@ func (s *server) accept() (net.Conn, error) {
 	s.sessions = append(s.sessions, n)
 	go n.write()
 	go n.serve()
-	return near, nil
+	return clientEnd{near, n}, nil
 }
 
 func (s *server) kill() {
@@ -182,7 +194,6 @@ func (n *session) giveBack(d delivery) {
 
 func (n *session) Read(buffer []byte) (int, error) {
 	n.pass(read(n.server, &n.server.frozen))
-	n.server.locked(func() { n.reads++ })
 	return n.conn.Read(buffer)
 }
 
