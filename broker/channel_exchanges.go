@@ -34,7 +34,7 @@ func (ch *Channel) DeclareExchange(spec ExchangeSpec) error {
 		if existing != nil {
 			return existing.Durable, existing.checkEquivalent(spec)
 		}
-		if err := checkUnreserved(r); err != nil {
+		if err := checkNewName(r); err != nil {
 			return false, err
 		}
 		if err := ch.permitFlow(r, spec.Arguments, "alternate-exchange"); err != nil {

@@ -11,7 +11,11 @@ import (
 // cleanName drops line breaks from a name, as RabbitMQ does.
 var cleanName = strings.NewReplacer("\n", "", "\r", "").Replace
 
-func checkUnreserved(r resource) error {
+// checkNewName is for a name that a client chooses.
+func checkNewName(r resource) error {
+	if len(r.name) > message.MaxName {
+		return PreconditionFailed.Errorf("the %s's name is longer than %d bytes", r.kind, message.MaxName)
+	}
 	if strings.HasPrefix(r.name, "amq.") {
 		return AccessRefused.Errorf("%s name '%s' contains reserved prefix 'amq.*'", r.kind, r.name)
 	}
@@ -105,7 +109,7 @@ func (ch *Channel) declareQueue(spec QueueSpec) (*queue, error) {
 	}
 	spec.Durable = spec.Durable && !spec.Exclusive
 	r := v.queueResource(spec.Name)
-	if err := checkUnreserved(r); named && err != nil {
+	if err := checkNewName(r); named && err != nil {
 		return nil, err
 	}
 	if err := ch.connection.permit(auth.Configure, r); err != nil {

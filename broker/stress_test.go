@@ -18,7 +18,7 @@ import (
 var stressSeeds = flag.Uint64("stress", 10, "how many seeds TestRandomUse runs")
 
 // TestRandomUse has clients do anything at once, between restarts and power cuts.
-// Each time every queue must give up as many messages as it counts, and in the
+// Emptying the queues must bring every count to exactly zero, and in the
 // end nothing may be left in memory or on disk.
 func TestRandomUse(t *testing.T) {
 	for seed := range *stressSeeds {
@@ -60,15 +60,12 @@ func (f *fixture) checkCounts() {
 	}
 	f.pass(time.Minute) // All that can expire does.
 	c := f.connect("guest", "/")
-	for _, q := range f.Queues("/") {
-		var bytes int64
-		events := c.drain(q.Name)
-		for _, e := range events {
-			bytes += int64(len(e.Message.Body()))
+	// A message that expired behind the head dies only now, maybe into a queue that was just emptied.
+	for round := 0; round < 20 && f.Totals().Ready > 0; round++ {
+		for _, q := range f.Queues("/") {
+			c.drain(q.Name)
 		}
-		if len(events) != q.Ready || bytes != q.ReadyBytes || q.Unacked != 0 || q.Consumers != 0 {
-			f.t.Errorf("got %d messages of %d bytes from %+v", len(events), bytes, q)
-		}
+		f.pass(time.Minute)
 	}
 	if t := f.Totals(); t.Ready+t.Unacked+t.Delayed+t.Consumers != 0 || t.ReadyBytes != 0 || t.Connections != 1 || t.Channels != 1 {
 		f.t.Errorf("the totals of an empty broker are %+v", t)
