@@ -14,9 +14,26 @@ import (
 type Messages struct {
 	Size       int // of the body, which is random bytes
 	Persistent bool
+	Headers    int // how many short strings each has
 }
 
-func (m Messages) validate() error { return within("the body size", m.Size, 0, 16<<20) }
+func (m Messages) headers() (headers message.Table) {
+	for i := range m.Headers {
+		headers = append(headers, message.Field{Name: fmt.Sprint("header-", i), Value: fmt.Sprint("value-", i)})
+	}
+	return headers
+}
+
+// make adds the delivery mode, the headers and a body to the properties.
+func (m Messages) make(p message.Properties) (message.Message, error) {
+	p.DeliveryMode, p.Headers = m.deliveryMode(), m.headers()
+	properties, err := p.Append(nil)
+	return message.New(message.Parts{Properties: properties, Body: m.body()}), err
+}
+
+func (m Messages) validate() error {
+	return errors.Join(within("the body size", m.Size, 0, 16<<20), within("the number of headers", m.Headers, 0, 1000))
+}
 
 func (m Messages) body() []byte {
 	body := make([]byte, m.Size)

@@ -37,7 +37,7 @@ func testBroker(t *testing.T, brokerURL string) {
 		for client, library := range map[string]bool{"raw": false, "library": true} {
 			t.Run(name+"/"+client, func(t *testing.T) {
 				queues := Queues{Count: 1, Type: "classic", Exchange: "default", Consumers: 1, Prefetch: 25, Library: library}
-				w, o := AMQP{Messages{Size: 16, Persistent: true}, queues, 1, 50}, options
+				w, o := AMQP{Messages{Size: 16, Persistent: true, Headers: 2}, queues, 1, 50}, options
 				test.change(&w, &o)
 				start := time.Now()
 				result, err := w.Run(t.Context(), o)
@@ -58,6 +58,20 @@ func testBroker(t *testing.T, brokerURL string) {
 			}
 		})
 	}
+	for action, left := range map[string]int64{"prefetch": 50, "get": 50, "requeue": count + 50, "expiry": 0} {
+		t.Run(action, func(t *testing.T) {
+			result, err := Backlog{Messages{Size: 16}, "classic", count + 50, action}.Run(t.Context(), options)
+			if err != nil || result.Done < count || result.Left != left {
+				t.Errorf("got %+v, %v", result, err)
+			}
+		})
+	}
+	t.Run("transactions", func(t *testing.T) {
+		result, err := Transactions{Queues: Queues{Count: 1, Type: "classic", Exchange: "default"}, Each: 30}.Run(t.Context(), options)
+		if err != nil || result.Done != count || result.Left != count {
+			t.Errorf("got %+v, %v", result, err)
+		}
+	})
 	t.Run("lost messages", func(t *testing.T) { testLostMessages(t, options) })
 	t.Run("wrong password", func(t *testing.T) {
 		wrong, _ := url.Parse(brokerURL)

@@ -105,6 +105,11 @@ func encode(methods ...wire.Method) (frames []byte) {
 	return frames
 }
 
+func (c *client) appendPublish(frames []byte, exchange, key string, m message.Message) []byte {
+	frames = wire.AppendMethod(frames, theChannel, &wire.BasicPublish{Exchange: exchange, RoutingKey: key})
+	return wire.AppendContent(frames, theChannel, m, c.frameMax)
+}
+
 // ask writes a request, and returns the next method from the broker.
 func (c *client) ask(request []byte) (wire.Method, error) {
 	if err := c.conn.SetDeadline(time.Now().Add(patience)); err != nil {
@@ -113,6 +118,11 @@ func (c *client) ask(request []byte) (wire.Method, error) {
 	if _, err := c.conn.Write(request); err != nil {
 		return nil, err
 	}
+	return c.next()
+}
+
+// next returns the next method from the broker, and passes over content.
+func (c *client) next() (wire.Method, error) {
 	for {
 		frame, ok, err := c.frames.Next()
 		if ok && frame.Type == wire.FrameMethod {
@@ -144,7 +154,12 @@ func decode(payload []byte) (wire.Method, error) {
 var errNacked = errors.New("the broker nacked a message")
 
 func call[Reply wire.Method](c *client, request wire.Method) (Reply, error) {
-	m, err := c.ask(encode(request))
+	return callAfter[Reply](c, nil, request)
+}
+
+// callAfter sends frames that have no answer in the same write as the request.
+func callAfter[Reply wire.Method](c *client, frames []byte, request wire.Method) (Reply, error) {
+	m, err := c.ask(append(frames, encode(request)...))
 	reply, ok := m.(Reply)
 	if err == nil && !ok {
 		err = fmt.Errorf("the broker answered with %v", m.ID())
@@ -173,3 +188,15 @@ func (c *client) close() error {
 
 // drop ends the connection at once. Any goroutine may call it.
 func (c *client) drop() { c.conn.Close() }
+
+// reopen replaces theChannel, and ignores what was on its way to the old one.
+func (c *client) reopen() error {
+	m, err := c.ask(encode(&wire.ChannelClose{ReplyCode: 200}))
+	for err == nil && m.ID() != wire.IDChannelCloseOK {
+		m, err = c.next()
+	}
+	if err != nil {
+		return err
+	}
+	return c.callAll(&wire.ChannelOpen{})
+}

@@ -6,10 +6,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net"
-	"net/http"
 	"net/url"
-	"strings"
 )
 
 // HTTP posts to Options.HTTP, with no pipelining. Latency is that of a request.
@@ -26,7 +25,15 @@ type HTTP struct {
 	// run with the same Keys, Connections and count sends the same requests again,
 	// unless Keys is [FreshKeys].
 	Keys string
+	// Form, if set, sends the body as a field: "urlencoded" or "multipart".
+	Form string
+	// Logins, if set, has the connections take turns at this many users, which
+	// are named by [Login] and have the URL's password.
+	Logins int
 }
+
+// Login returns the name of one of [HTTP.Logins].
+func Login(i int) string { return fmt.Sprint("bench-", i) }
 
 // FreshKeys is the value of [HTTP.Keys] for keys that no other run has used.
 const FreshKeys = "*"
@@ -46,7 +53,7 @@ func (w HTTP) Run(ctx context.Context, o Options) (Result, error) {
 	each := int64(max(w.Batch, 1))
 	o.Count, o.Rate = (o.Count+each-1)/each, o.Rate/float64(each)
 	return w.Queues.behindGateway(o, func(target *url.URL, queues *queueSet) (Result, error) {
-		request, err := w.encode(target)
+		requests, err := w.encodeEach(*target)
 		if err != nil {
 			return Result{}, err
 		}
@@ -56,6 +63,7 @@ func (w HTTP) Run(ctx context.Context, o Options) (Result, error) {
 		}
 		var senders []sender
 		for i := range w.Connections {
+			request := requests[i%len(requests)]
 			p := &poster{network: network, address: address, useTLS: target.Scheme == "https", request: request, reconnect: w.Reconnect}
 			if w.Keys != "" {
 				p.request, p.keyNumber = bytes.Clone(request), uint64(i)<<48
@@ -75,7 +83,8 @@ func (w HTTP) Run(ctx context.Context, o Options) (Result, error) {
 
 func (w HTTP) validate() error {
 	err := errors.Join(w.Messages.validate(),
-		within("the number of connections", w.Connections, 1, 1e4), within("the batch", w.Batch, 0, 1e4))
+		within("the number of connections", w.Connections, 1, 1e4), within("the batch", w.Batch, 0, 1e4),
+		within("the number of logins", w.Logins, 0, w.Connections), oneOf("the form", w.Form, "", "urlencoded", "multipart"))
 	if err == nil && w.Batch > 0 {
 		err = within("the size of a line", w.Size, 1, 64<<20/w.Batch-1)
 	}
@@ -108,44 +117,4 @@ func (q Queues) behindGateway(o Options, use func(*url.URL, *queueSet) (Result, 
 		target.RawPath = "/" + url.PathEscape(vhost) + "/-/" + queues.names[0]
 		return use(target, queues)
 	})
-}
-
-const keyHeader = "Idempotency-Key"
-
-func (w HTTP) content() []byte {
-	if w.Batch == 0 && w.Keys == "" {
-		return w.body()
-	}
-	// It holds no line end, and is the same in every run.
-	line := bytes.Repeat([]byte("x"), w.Size)
-	if w.Batch == 0 {
-		return line
-	}
-	return bytes.Repeat(append(line, '\n'), w.Batch)
-}
-
-func (w HTTP) encode(target *url.URL) ([]byte, error) {
-	request, err := http.NewRequest(http.MethodPost, target.String(), bytes.NewReader(w.content()))
-	if err != nil {
-		return nil, err
-	}
-	query := request.URL.Query()
-	if !w.Persistent {
-		query.Set("delivery_mode", "1")
-	}
-	if w.Batch > 0 {
-		query.Set("batch", "lines")
-	}
-	request.URL.RawQuery = query.Encode()
-	if w.Keys != "" {
-		request.Header.Set(keyHeader, w.Keys+strings.Repeat("0", keyDigits))
-	}
-	password, _ := target.User.Password()
-	request.SetBasicAuth(target.User.Username(), password)
-	request.Header.Set("Content-Type", "application/octet-stream")
-	request.Header.Set("User-Agent", "postern-bench")
-	request.Close = w.Reconnect
-	var encoded bytes.Buffer
-	err = request.Write(&encoded)
-	return encoded.Bytes(), err
 }

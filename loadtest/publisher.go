@@ -35,11 +35,11 @@ func (w AMQP) connectRaw(queues *queueSet) (publisher, error) {
 	}
 	var messages []message.Message
 	for priority := range queues.Rule.priorities() {
-		properties, err := (&message.Properties{DeliveryMode: w.deliveryMode(), Priority: priority}).Append(nil)
+		m, err := w.make(message.Properties{Priority: priority})
 		if err != nil {
 			return nil, err
 		}
-		messages = append(messages, message.New(message.Parts{Properties: properties, Body: w.body()}))
+		messages = append(messages, m)
 	}
 	var calls []wire.Method
 	if w.Unconfirmed > 0 {
@@ -52,8 +52,7 @@ func (w AMQP) connectRaw(queues *queueSet) (publisher, error) {
 	p := &rawPublisher{client: c, starts: []int{0}}
 	for len(p.cycle) < batchBytes {
 		for _, key := range queues.keys {
-			p.cycle = wire.AppendMethod(p.cycle, theChannel, &wire.BasicPublish{Exchange: queues.exchange, RoutingKey: key})
-			p.cycle = wire.AppendContent(p.cycle, theChannel, messages[len(p.starts)%len(messages)], c.frameMax)
+			p.cycle = c.appendPublish(p.cycle, queues.exchange, key, messages[len(p.starts)%len(messages)])
 			p.starts = append(p.starts, len(p.cycle))
 		}
 	}

@@ -188,23 +188,29 @@ func (s *queueSet) account(result *Result) error {
 		return err
 	}
 	defer c.drop()
-	result.Copies = s.copies
-	for start := time.Now(); ; time.Sleep(pollInterval) {
-		result.Left = 0
+	result.Copies, result.Left = s.copies, result.Done*s.copies-result.Consumed
+	if err := s.awaitLength(c, result.Left, pollInterval); err != nil {
+		return fmt.Errorf("the queues were given %d, and %d were consumed: %w", result.Done*s.copies, result.Consumed, err)
+	}
+	return c.close()
+}
+
+// awaitLength asks until the queues together have this many messages ready.
+func (s *queueSet) awaitLength(c *client, want int64, pause time.Duration) error {
+	for start := time.Now(); ; time.Sleep(pause) {
+		var length int64
 		for _, name := range s.names {
 			queue, err := call[*wire.QueueDeclareOK](c, &wire.QueueDeclare{Queue: name, Passive: true})
 			if err != nil {
 				return err
 			}
-			result.Left += int64(queue.MessageCount)
+			length += int64(queue.MessageCount)
 		}
-		want := result.Done * s.copies
-		if result.Consumed+result.Left == want {
-			return c.close()
+		if length == want {
+			return nil
 		}
 		if time.Since(start) > quiet {
-			return fmt.Errorf("%w: the queues were given %d, but %d were consumed and %d are left",
-				ErrUnaccounted, want, result.Consumed, result.Left)
+			return fmt.Errorf("%w: %d are left, not %d", ErrUnaccounted, length, want)
 		}
 	}
 }

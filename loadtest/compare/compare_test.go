@@ -4,6 +4,8 @@ package main
 
 import (
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -59,8 +61,7 @@ func TestTables(t *testing.T) {
 	flatOut := map[contender][]loadtest.Result{
 		posternGateway: rounds(9000, 1, 4999), plainGateway: rounds(1000, 3000), syncFloor: rounds(5000),
 	}
-	var out strings.Builder
-	printTables(&out, []outcome{
+	out := tabulate([]outcome{
 		{
 			row{"X", "rate", nil, throughput, 1000, posternGateway, []peer{{plainGateway, 2.5}, {syncFloor, 0.85}, {noOp, 1}}},
 			flatOut, map[contender][]loadtest.Result{posternGateway: rounds(1000), plainGateway: rounds(500)},
@@ -76,7 +77,30 @@ func TestTables(t *testing.T) {
 		"| X | plain-gateway | 667µs | 1,000/s (fell behind) |",
 	} {
 		if !strings.Contains(out.String(), want) {
-			t.Errorf("%s is missing from\n%s", want, &out)
+			t.Errorf("%s is missing from\n%s", want, out)
+		}
+	}
+}
+
+func TestAPageKeepsTheRowsThatWereNotRun(t *testing.T) {
+	page := filepath.Join(t.TempDir(), "speed.md")
+	if err := os.WriteFile(page, []byte("before\n"+pageStart+pageEnd+"after\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	run := func(id string, rate int64) outcome {
+		return outcome{matching(rows(), id)[0], map[contender][]loadtest.Result{posternBroker: rounds(rate), rabbitMQ: rounds(100)}, nil}
+	}
+	for _, outcomes := range [][]outcome{{run("A2", 700), run("A4", 300)}, {run("A2", 2000), run("A1", 4000)}} {
+		if err := updatePage(page, tabulate(outcomes)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, pattern := range map[string]string{
+		page:                                   `(?s)^before\n.*speed\.svg.*A1.* 40\.00×.*A2.* 20\.00×.*A4.* 3\.00×.*after\n$`,
+		strings.TrimSuffix(page, "md") + "svg": `(?s)^<svg.*A1.*40\.00×.*A2.*20\.00×.*A4.*3\.00×`,
+	} {
+		if content, _ := os.ReadFile(name); !regexp.MustCompile(pattern).Match(content) || strings.Contains(string(content), "7.00×") {
+			t.Errorf("%s is\n%s", name, content)
 		}
 	}
 }

@@ -23,6 +23,7 @@ type contender struct {
 	server *server
 	http   bool // through its gateway
 	unix   bool // and that over a Unix socket
+	tls    bool
 	// workload, if set, replaces the row's: the server is compared with itself.
 	workload loadtest.Workload
 }
@@ -53,24 +54,11 @@ type server struct {
 // endpoints are how a running server is reached and watched.
 type endpoints struct {
 	http, amqp, mqtt, stomp string
+	https, amqps            string
 	socket                  string // the path of a Unix socket to the gateway
 	pids                    []int  // whose CPU time counts as the server's
 	// check, if set, accounts for the messages of a server that has no queues.
 	check func(loadtest.Result) error
-}
-
-func startPostern(l *lab) (*endpoints, error) {
-	addresses, err := freeAddresses(4)
-	if err != nil {
-		return nil, err
-	}
-	gateway, broker, socket := addresses[0], addresses[1], filepath.Join(l.scratch, "http")
-	pid, err := l.launch("cmd/postern", addresses, "serve", "--management", "off", "--http", "unix:"+socket, "--http", gateway, "--amqp", broker,
-		"--mqtt", addresses[2], "--stomp", addresses[3], "--data-dir", filepath.Join(l.scratch, "postern-data"))
-	return &endpoints{
-		http: "http://" + gateway, socket: socket, amqp: "amqp://" + broker, mqtt: "mqtt://guest:guest@" + addresses[2], stomp: addresses[3],
-		pids: []int{pid},
-	}, err
 }
 
 // startRabbitMQ uses node 9. If that was running already, it is left running.

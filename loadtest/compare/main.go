@@ -31,15 +31,15 @@ type settings struct {
 	count            int64
 	latency          bool
 	only             []string
-	dir              string
+	dir, page        string
 }
 
 func main() {
 	log.SetFlags(0)
 	var s settings
 	flag.IntVar(&s.rounds, "rounds", 3, "how many times each contender runs each row")
-	flag.DurationVar(&s.duration, "duration", 5*time.Second, "length of a run")
-	flag.DurationVar(&s.warmUp, "warm-up", time.Second, "length of the run that is thrown away before a row")
+	flag.DurationVar(&s.duration, "duration", 2*time.Second, "length of a run")
+	flag.DurationVar(&s.warmUp, "warm-up", 500*time.Millisecond, "length of the run that is thrown away before a row")
 	flag.Int64Var(&s.count, "count", 100_000_000, "the most messages in a run")
 	flag.BoolVar(&s.latency, "latency", true, "also run at each row's fixed rate, for p50 and p99")
 	flag.Func("only", "run only these `contenders`, such as postern,sync-floor", func(list string) error {
@@ -48,6 +48,7 @@ func main() {
 	})
 	flag.StringVar(&s.dir, "dir", cmp.Or(os.Getenv("RABBITMQ_PEER_HOME"), filepath.Join(os.TempDir(), "rabbitmq-peer")),
 		"where RabbitMQ is installed and every server keeps its data; it must be on a disk")
+	flag.StringVar(&s.page, "page", "", "put the rows' figures in this Markdown `file`, and their chart beside it")
 	flag.Usage = usage
 	flag.Parse()
 
@@ -75,6 +76,9 @@ func compare(ctx context.Context, s settings, patterns []string) (err error) {
 	if s.rounds < 1 {
 		return errors.New("-rounds must be at least 1")
 	}
+	if s.page != "" && (s.rounds < 3 || s.only != nil || !s.latency) {
+		return errors.New("-page takes only whole rows: three rounds or more, every contender, and latency")
+	}
 	l, err := newLab(s.dir)
 	if err != nil {
 		return err
@@ -89,15 +93,21 @@ func compare(ctx context.Context, s settings, patterns []string) (err error) {
 	}
 	var outcomes []outcome
 	for _, r := range chosen {
-		var o outcome
-		if o, err = s.play(ctx, l, r); err != nil {
+		o, failure := s.play(ctx, l, r)
+		if err = errors.Join(err, failure); failure == nil {
+			outcomes = append(outcomes, o)
+		} else if ctx.Err() != nil {
 			break
 		}
-		outcomes = append(outcomes, o)
 	}
-	if len(outcomes) > 0 { // Rows that finished before a failure still stand.
-		printTables(os.Stdout, outcomes)
-		fmt.Printf("\nMedians of %d rounds of %v. %s; %s.\n", s.rounds, s.duration, describeMachine(l.scratch), strings.Join(l.versions, ", "))
+	if len(outcomes) == 0 { // Otherwise they stand, whatever else failed.
+		return err
+	}
+	found := tabulate(outcomes)
+	found.method = fmt.Sprintf("Medians of %d rounds of %v. %s; %s.", s.rounds, s.duration, describeMachine(l.scratch), strings.Join(l.versions, ", "))
+	fmt.Print(found)
+	if s.page != "" {
+		err = errors.Join(err, updatePage(s.page, found))
 	}
 	return err
 }
@@ -195,6 +205,9 @@ func (l *lab) run(ctx context.Context, c contender, workload loadtest.Workload, 
 	options.MQTT, options.STOMP = server.mqtt, server.stomp
 	if c.http {
 		options.HTTP = server.http
+	}
+	if c.tls {
+		options.HTTP, options.AMQP = server.https, server.amqps
 	}
 	if c.unix {
 		options.Socket = server.socket

@@ -109,7 +109,7 @@ func rows() []row {
 	churn := func(of string) row {
 		return overAMQP("A6-"+of, fmt.Sprintf("Churn of %ss", of), loadtest.Churn{Of: of, Workers: 16}, 200, 5)
 	}
-	return []row{
+	return append([]row{
 		{"H1", "POST, 256 B, persistent", h1, throughput, 4000, posternGateway, []peer{{plainGateway, 2.5}, {syncFloor, 0.85}}},
 		{"H1-consumer", "H1 with a consumer", h1Consumer, throughput, 4000, posternGateway, []peer{{plainGateway, 0}}},
 		{"H1-reconnect", "H1, a connection per request", h1Reconnect, throughput, 2000, posternGateway, []peer{{plainGateway, 0}, {syncFloor, 0}}},
@@ -140,5 +140,5 @@ func rows() []row {
 		overAMQP("M1-qos0", "MQTT, 16 B, QoS 0", loadtest.MQTT{Size: 16, Window: 4000}, 10_000, 5),
 		overAMQP("M1-qos1", "MQTT, 256 B, QoS 1, persistent session", loadtest.MQTT{Size: postSize, QoS: 1, Window: 2000}, 2000, 5),
 		overAMQP("M1-stomp", "STOMP, 256 B, persistent, receipts", loadtest.STOMP{Size: postSize, Queues: quorum, Window: 2000}, 4000, 5),
-	}
+	}, wideRows(h1Consumer, a2)...)
 }

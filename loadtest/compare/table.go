@@ -4,7 +4,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"os/exec"
@@ -36,8 +35,34 @@ func (f figure) median(results ...loadtest.Result) string {
 	return f.format(f.middle(results))
 }
 
-func printTables(w io.Writer, outcomes []outcome) {
-	printHeading(w, "Row", "Workload", "Postern", "Peer", "Its figure", "Ratio", "Target", "Result")
+// A report is what the comparison prints. Each line of a table starts with a row's id.
+type report struct {
+	ratios, costs table
+	method        string
+}
+
+type table [][]string
+
+var (
+	ratioHeading = []string{"Row", "Workload", "Postern", "Peer", "Its figure", "Ratio", "Target", "Result"}
+	costHeading  = []string{"Row", "Server", "CPU for each", "Offered", "p50", "p99"}
+)
+
+func (r report) String() string {
+	return r.method + "\n\n" + r.ratios.under(ratioHeading) + "\n" + r.costs.under(costHeading)
+}
+
+func (t table) under(heading []string) string {
+	var text strings.Builder
+	for _, cells := range append(table{heading, slices.Repeat([]string{"---"}, len(heading))}, t...) {
+		fmt.Fprintf(&text, "| %s |\n", strings.Join(cells, " | "))
+	}
+	return text.String()
+}
+
+func (t *table) add(cells ...string) { *t = append(*t, cells) }
+
+func tabulate(outcomes []outcome) (r report) {
 	for _, o := range outcomes {
 		for _, p := range o.peers {
 			ours, theirs := o.flatOut[o.subject], o.flatOut[p.contender]
@@ -58,11 +83,9 @@ func printTables(w io.Writer, outcomes []outcome) {
 					verdict = "met"
 				}
 			}
-			printLine(w, o.id, o.title, o.figure.median(ours...), p.name, o.figure.median(theirs...), ratio, target, verdict)
+			r.ratios.add(o.id, o.title, o.figure.median(ours...), p.name, o.figure.median(theirs...), ratio, target, verdict)
 		}
 	}
-	fmt.Fprintln(w)
-	printHeading(w, "Row", "Server", "CPU for each", "Offered", "p50", "p99")
 	for _, o := range outcomes {
 		for _, c := range (settings{}).contenders(o.row) {
 			if o.flatOut[c] == nil {
@@ -77,17 +100,11 @@ func printTables(w io.Writer, outcomes []outcome) {
 					offered += " (fell behind)"
 				}
 			}
-			printLine(w, o.id, c.name, cpuEach.median(o.flatOut[c]...), offered, percentile(50).median(timed...), percentile(99).median(timed...))
+			r.costs.add(o.id, c.name, cpuEach.median(o.flatOut[c]...), offered, percentile(50).median(timed...), percentile(99).median(timed...))
 		}
 	}
+	return r
 }
-
-func printHeading(w io.Writer, cells ...string) {
-	printLine(w, cells...)
-	printLine(w, slices.Repeat([]string{"---"}, len(cells))...)
-}
-
-func printLine(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
 
 // describeMachine leaves out what it cannot find.
 func describeMachine(dataDir string) string {

@@ -27,31 +27,36 @@ type Certificate struct {
 // New writes a certificate with this common name to a temporary directory.
 func New(t testing.TB, name string) Certificate {
 	t.Helper()
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
+	c, err := Write(t.TempDir(), name)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return c
+}
+
+// Write puts a certificate that is good for a day in dir.
+func Write(dir, name string) (Certificate, error) {
+	c := Certificate{CertFile: filepath.Join(dir, "cert.pem"), KeyFile: filepath.Join(dir, "key.pem"), Pool: x509.NewCertPool()}
 	public, private, err := ed25519.GenerateKey(nil)
-	check(err)
+	if err != nil {
+		return c, err
+	}
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: name},
-		NotAfter:    time.Now().Add(time.Hour),
+		NotAfter:    time.Now().Add(24 * time.Hour),
 		DNSNames:    []string{"localhost"},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
 	}
-	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	check(err)
-	key, err := x509.MarshalPKCS8PrivateKey(private)
-	check(err)
-
-	dir := t.TempDir()
-	c := Certificate{CertFile: filepath.Join(dir, "cert.pem"), KeyFile: filepath.Join(dir, "key.pem"), Pool: x509.NewCertPool()}
-	check(errors.Join(
+	cert, certErr := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	key, keyErr := x509.MarshalPKCS8PrivateKey(private)
+	err = errors.Join(certErr, keyErr,
 		os.WriteFile(c.CertFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), 0o600),
-		os.WriteFile(c.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600)))
-	c.Pair, err = tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
-	check(err)
-	c.Pool.AddCert(c.Pair.Leaf)
-	return c
+		os.WriteFile(c.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	if err != nil {
+		return c, err
+	}
+	if c.Pair, err = tls.LoadX509KeyPair(c.CertFile, c.KeyFile); err == nil {
+		c.Pool.AddCert(c.Pair.Leaf)
+	}
+	return c, err
 }
