@@ -5,14 +5,13 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"strconv"
-	"sync"
 	"time"
 
 	"postern/broker"
 	"postern/broker/definitions"
 	"postern/broker/routing"
+	"postern/internal/version"
 )
 
 const clusterNameParameter = "cluster_name"
@@ -32,13 +31,6 @@ func (s *Server) nodeRoutes() []route {
 		{"GET", "/api/deprecated-features/used", manager, none},
 	}
 }
-
-var productVersion = sync.OnceValue(func() string {
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Path == "postern" {
-		return build.Main.Version
-	}
-	return ""
-})
 
 var exchangeTypes = describeAll(
 	[]string{routing.Direct, routing.Fanout, routing.Headers, routing.Topic, routing.ConsistentHash, broker.DelayedExchange},
@@ -60,7 +52,7 @@ func (s *Server) overview(r *request) (any, error) {
 		syncs += count
 	}
 	return object{
-		{"product_name", "Postern"},
+		{"product_name", "Postern"}, {"product_version", version.Number},
 		{"rabbitmq_version", definitions.RabbitMQVersion}, {"management_version", definitions.RabbitMQVersion},
 		{"cluster_name", s.clusterName()}, {"node", s.node}, {"rates_mode", "basic"}, {"default_queue_type", broker.ClassicQueue},
 		{"exchange_types", exchangeTypes}, {"listeners", describeAll(listeners, s.describeListener)},
@@ -75,7 +67,7 @@ func (s *Server) overview(r *request) (any, error) {
 			{"delayed", totals.Delayed}, {"outbox", totals.Outbox}, {"disk_alarm", health.DiskAlarm}, {"memory_alarm", health.MemoryAlarm},
 			{"sync", object{{"count", syncs}, {"seconds", health.Store.SyncTime.Seconds()}}},
 		}},
-	}.with("product_version", productVersion()), nil
+	}, nil
 }
 
 func describeChurn(c broker.Churn) object {

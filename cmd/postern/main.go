@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -30,14 +29,14 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "postern",
 		Short:         "An HTTP-to-AMQP publishing gateway with a broker built in",
+		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
-	}
+	root.SetVersionTemplate("{{.Version}}")
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newServeCommand(), newPublishCommand(), newConsumeCommand(), newCtlCommand(), newBackupCommand(), newCheckCommand(), newBenchCommand())
+	root.AddCommand(newServeCommand(), newPublishCommand(), newConsumeCommand(), newCtlCommand(), newBackupCommand(), newCheckCommand(), newBenchCommand(),
+		newHealthCommand(), newVersionCommand())
 	return root
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
@@ -143,6 +144,9 @@ func serve(command *cobra.Command, options serveOptions) (err error) {
 	server, err := postern.Start(options.Config)
 	if err != nil {
 		return err
+	}
+	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil { // Without systemd it does nothing.
+		options.Logger.Warn("cannot tell systemd that the server is ready", zap.Error(err))
 	}
 	select {
 	case <-ctx.Done():
