@@ -3,12 +3,15 @@ package management
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -100,24 +103,32 @@ func (r *request) decodeUpTo(limit int, into any) error {
 	return unmarshal(content, into)
 }
 
+// tolerant reads as encoding/json does, but its errors say where the fault is.
+var tolerant = jsonv2.JoinOptions(json.DefaultOptionsV1(), json.ReportErrorsWithLegacySemantics(false))
+
+// errWrongKind is for an UnmarshalJSON whose type is in kindNames.
+var errWrongKind = errors.New("wrong kind of value")
+
+// unmarshal never passes on the decoder's own text, which may quote a password.
 func unmarshal(content []byte, into any) error {
 	if !utf8.Valid(content) { // encoding/json would replace the bytes without a word
 		return badRequest("the content is not UTF-8; send a binary payload as base64")
 	}
-	err := json.Unmarshal(content, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if mismatch.Field == "" {
-			return badRequest("the content must be a JSON object")
-		}
-		return badRequest("%s must be %s", mismatch.Field, kindNames[mismatch.Type.Kind()])
+	err := jsonv2.Unmarshal(content, into, tolerant)
+	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return badRequest("not_json: the fault is at byte %d", fault.ByteOffset+1)
 	}
-	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return badRequest("not_json: the fault is at byte %d", fault.Offset) // Its text may quote a password.
+	mismatch, ok := errors.AsType[*jsonv2.SemanticError](err)
+	if !ok {
+		return err
 	}
-	if err != nil {
-		return badRequest("%v", err)
+	if cause := mismatch.Err; cause != nil && !errors.Is(cause, errWrongKind) && !errors.Is(cause, strconv.ErrRange) {
+		return badRequest("%v", cause) // It is from one of our own types.
 	}
-	return nil
+	if mismatch.JSONPointer == "" {
+		return badRequest("the content must be a JSON object")
+	}
+	return badRequest("%.300s must be %s", strings.Join(slices.Collect(mismatch.JSONPointer.Tokens()), "."), kindNames[mismatch.GoType.Kind()])
 }
 
 var kindNames = map[reflect.Kind]string{
@@ -147,7 +158,7 @@ func (f *flag) UnmarshalJSON(data []byte) error {
 		*f = true
 	case "false", "null":
 	default:
-		return &json.UnmarshalTypeError{Type: reflect.TypeFor[flag]()}
+		return errWrongKind
 	}
 	return nil
 }
@@ -159,7 +170,7 @@ func (n *number) UnmarshalJSON(data []byte) error {
 	const exactInFloat = 1 << 53
 	value, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64)
 	if err != nil || value != math.Trunc(value) || math.Abs(value) > exactInFloat {
-		return &json.UnmarshalTypeError{Type: reflect.TypeFor[number]()}
+		return errWrongKind
 	}
 	*n = number(value)
 	return nil
@@ -170,7 +181,7 @@ type table struct{ message.Table }
 
 func (t *table) UnmarshalJSON(data []byte) (err error) {
 	if !bytes.HasPrefix(data, []byte("{")) && !isNothing(data) {
-		return &json.UnmarshalTypeError{Type: reflect.TypeFor[table]()}
+		return errWrongKind
 	}
 	if t.Table, err = definitions.ReadArguments(data); err == nil {
 		_, err = t.Append(nil)
