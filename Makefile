@@ -44,3 +44,16 @@ bench:
 # Takes about six minutes on two cores.
 scale:
 	go run ./loadtest/scale $(ARGS)
+
+DIST ?= dist
+TARGETS ?= linux/amd64 linux/arm64 darwin/arm64 windows/amd64
+
+.PHONY: dist vulncheck
+
+# Needs dpkg-deb and GNU tar.
+dist:
+	packaging/dist $(DIST) $(TARGETS)
+
+# Needs to reach vuln.go.dev.
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...
