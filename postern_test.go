@@ -22,13 +22,6 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // A rawClient writes HTTP by hand, so that a test can stop in mid-request.
 type rawClient struct {
 	net.Conn
