@@ -52,6 +52,7 @@ func (l *Link) Reply(answer Appender) {
 		l.send()
 	} else {
 		l.rouse()
+		l.AwaitRoom() // Or each request in one read would draw more messages from their queues.
 	}
 }
 
