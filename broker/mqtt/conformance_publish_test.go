@@ -93,6 +93,23 @@ func TestConformanceOfPublishing(t *testing.T) {
 			p> PUBLISH t x alias=0; p ends 0x94; p connects; p> PUBLISH t x alias=65; p ends 0x94
 			p connects keep; p publishes t x alias=1; p drops; p resumes keep; p> PUBLISH "" x alias=1; p ends 0x82`,
 			v5: "[MQTT-3.1.2-26] [MQTT-3.1.2-27] [MQTT-3.2.2-17] [MQTT-3.3.2-7] [MQTT-3.3.2-8] [MQTT-3.3.2-9] [MQTT-3.3.2-11] [MQTT-3.3.2-12]"},
+		{name: "what only waited for the window is no duplicate", text: `
+			s connects keep receive=2; s subscribes t 2; p connects
+			p publishes t 1 qos=2; p publishes t 2 qos=1; p publishes t 3 qos=1; p publishes t 4 qos=1
+			s< PUBLISH t 1 qos=2 id=32769; s< PUBLISH t 2 qos=1 id=2; s drops
+			s resumes keep receive=3; s< PUBLISH t 1 qos=2 id=32769 dup; s< PUBLISH t 2 qos=1 id=2 dup; s< PUBLISH t 3 qos=1 id=3; s drops
+			s resumes keep; s< PUBLISH t 1 qos=2 id=32769 dup; s< PUBLISH t 2 qos=1 id=2 dup; s< PUBLISH t 3 qos=1 id=3 dup; s< PUBLISH t 4 qos=1 id=4`,
+			v5: "[MQTT-3.3.1-3] [MQTT-4.3.2-2]"},
+		{name: "PUBRELs follow their PUBRECs", text: `
+			s connects; s subscribes t 2; p connects; p publishes t 1 qos=2; p publishes t 2 qos=2; p publishes t 3 qos=2
+			s< PUBLISH t 1 qos=2 id=32769; s< PUBLISH t 2 qos=2 id=32770; s< PUBLISH t 3 qos=2 id=32771
+			s> hex 5002 8003  5002 8001  5002 8002; s< PUBREL id=32771; s< PUBREL id=32769; s< PUBREL id=32770`,
+			v3: "[MQTT-4.6.0-4]", v5: "[MQTT-4.6.0-4]"},
+		{name: "the longest topic is refused, and harms nothing", text: `
+			a connects; a> SUBSCRIBE id=1 x*65535 0
+			3: a< SUBACK id=1 0x80
+			5: a< SUBACK id=1 0x8f why
+			a> PUBLISH x*65535 x; a ends 0x90`, v3: "[MQTT-4.7.3-3]", v5: "[MQTT-4.7.3-3]"},
 		{name: "receive maximum", text: `
 			s connects keep receive=2; s subscribes t 2; s subscribes u 0; p connects
 			p publishes t 1 qos=2; p publishes t 2 qos=2; p publishes t 3 qos=1; p publishes t 4 qos=1; p publishes t 5 qos=1
@@ -100,7 +117,7 @@ func TestConformanceOfPublishing(t *testing.T) {
 			s> PINGREQ; s< PINGRESP; s subscribes v 1; p publishes u x; s< PUBLISH u x; s drops
 			s resumes keep receive=1; s< PUBLISH t 1 qos=2 id=32769 dup; s idle
 			s> PUBREC id=32769; s< PUBREL id=32769; s idle; s> PUBCOMP id=32769; s< PUBLISH t 2 qos=2 id=32770 dup; s idle
-			s> PUBREC id=32770 0x80; s< PUBLISH t 3 qos=1 id=3 dup; s idle; s> PUBACK id=3; s< PUBLISH t 4 qos=1 id=4 dup`,
+			s> PUBREC id=32770 0x80; s< PUBLISH t 3 qos=1 id=3; s idle; s> PUBACK id=3; s< PUBLISH t 4 qos=1 id=4`,
 			v5: "[MQTT-3.3.4-9] [MQTT-3.3.4-10] [MQTT-4.9.0-1] [MQTT-4.9.0-2] [MQTT-4.9.0-3]"},
 	})
 }

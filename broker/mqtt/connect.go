@@ -171,7 +171,7 @@ func (c *connection) openSession(id string, cleanStart bool, record sessionRecor
 	if err != nil {
 		return err
 	}
-	c.session = s
+	c.session, c.out.frontier = s, &s.frontier
 	if s.catchUp(); cleanStart || s.User != c.user {
 		s.end()
 	}

@@ -35,6 +35,8 @@ type flights struct {
 	window int    // how many may be under way
 	group  string // of the session's values; empty if it keeps none
 
+	frontier *frontier // the session's
+
 	byID     map[uint16]flight
 	underWay int
 	recorded int    // bytes
@@ -71,6 +73,7 @@ func (o *output) launch(d *delivery, p *wire.Publish) bool {
 		if _, taken := o.byID[p.ID]; taken {
 			return false
 		}
+		o.frontier.noteSent(d.sequence)
 	} else {
 		p.ID = o.freeID()
 	}

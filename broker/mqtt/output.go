@@ -107,6 +107,7 @@ func (o *output) deliver(dst []byte, e *broker.Event) []byte {
 	case lossyQueue:
 		d.tag = 0
 	case reliableQueue:
+		d.redelivered = o.frontier.mayHaveSent(d.sequence, d.redelivered)
 	default:
 		d.share = o.matcher.shared[queue]
 	}

@@ -24,6 +24,7 @@ type session struct {
 	sessionRecord
 	subscriptions map[string]*subscription // by filter
 	stored        bool                     // the annex has a record of it
+	frontier      frontier
 }
 
 // A sessionRecord is zero before a session starts and after it ends.
@@ -146,6 +147,7 @@ func (s *session) end() {
 		s.remove(sub)
 	}
 	s.sessionRecord, s.subscriptions, s.stored = sessionRecord{}, nil, false
+	s.frontier.forget()
 }
 
 // add replaces any subscription with the same filter.
