@@ -74,7 +74,7 @@ type listeners []listener
 
 // openListeners returns what it has opened for the caller to close, even with an error.
 func openListeners(config *Config) (opened listeners, err error) {
-	var options listen.Options
+	options := listen.Options{Logger: config.Logger}
 	if options.TrustedProxies, err = listen.ParseProxies(config.TrustedProxies); err != nil {
 		return nil, fmt.Errorf("--trusted-proxy: %w", err)
 	}

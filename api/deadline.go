@@ -31,6 +31,9 @@ func (c *lazyConn) SetReadDeadline(t time.Time) error  { return c.read.set(t) }
 func (c *lazyConn) SetWriteDeadline(t time.Time) error { return c.write.set(t) }
 func (c *lazyConn) SetDeadline(t time.Time) error      { return errors.Join(c.read.set(t), c.write.set(t)) }
 
+// NetConn lets package listen find its own connection.
+func (c *lazyConn) NetConn() net.Conn { return c.Conn }
+
 // CloseWrite lets net/http get an answer across before it drops unread content.
 func (c *lazyConn) CloseWrite() error {
 	if halves, ok := c.Conn.(interface{ CloseWrite() error }); ok {

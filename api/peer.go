@@ -75,6 +75,7 @@ func (p *peer) logIn(g *gateway.Gateway, c claim) (*gateway.Session, *gateway.Pr
 	c.vhost = strings.Clone(c.vhost)
 	session, problem := g.Login(pool.Login{VHost: c.vhost, User: user, Password: password, Local: c.local}, p.Address)
 	if problem == nil {
+		p.Welcome()
 		p.last.Store(&acceptedClaim{c, session})
 	}
 	return session, problem

@@ -30,7 +30,11 @@ var errThrottled = &Problem{Kind: Throttled, Detail: "too many logins as this us
 // Login checks a login. The peer is the address that a failure counts against;
 // it is the zero address for a Unix socket.
 func (g *Gateway) Login(login pool.Login, peer netip.Addr) (*Session, *Problem) {
-	return g.loginBy(login, peer, time.Time{})
+	session, problem := g.loginBy(login, peer, time.Time{})
+	if problem != nil && (problem.Kind == BadLogin || problem.Kind == Throttled) {
+		g.throttle.BeforeRefusal()
+	}
+	return session, problem
 }
 
 func (g *Gateway) loginBy(login pool.Login, peer netip.Addr, deadline time.Time) (*Session, *Problem) {

@@ -60,13 +60,18 @@ func (l *logins) identify(r *http.Request) (caller, error) {
 	return caller{}, errNoSession
 }
 
-func (l *logins) checkPassword(r *http.Request, name, password string) (auth.User, error) {
+func (l *logins) checkPassword(r *http.Request, name, password string) (_ auth.User, err error) {
+	defer func() {
+		if err != nil {
+			l.throttle.BeforeRefusal()
+		}
+	}()
 	if len(name) > message.MaxName {
 		return auth.User{}, badLogin(auth.ErrBadLogin.Error())
 	}
 	local := isLocalClient(r)
 	fingerprint := sha256.Sum256(fmt.Appendf(nil, "%s %t %q %s", l.secret, local, name, password))
-	attempt := throttle.NewAttempt(peerOf(r).Address, strings.Clone(name), fingerprint)
+	attempt := throttle.NewAttempt(peerOf(r).Address, name, fingerprint)
 	switch l.throttle.Judge(attempt) {
 	case throttle.KnownBad:
 		return auth.User{}, badLogin(auth.ErrBadLogin.Error())

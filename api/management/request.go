@@ -73,13 +73,17 @@ func (s *Server) serve(route route, w http.ResponseWriter, httpRequest *http.Req
 		result = reply{http.StatusOK, answer}
 	}
 	if result.body == nil && route.needs != anybody {
-		s.options.Logger.Info("changed through the management API", zap.String("user", r.caller.name),
-			zap.String("method", r.Method), zap.String("path", r.URL.EscapedPath()))
+		r.logChange()
 	}
 	if o, ok := result.body.(object); ok && r.Method == http.MethodGet && !o.has("items") {
 		result.body = r.columns().of(o)
 	}
 	send(w, result)
+}
+
+func (r *request) logChange() {
+	r.server.options.Logger.Info("changed through the management API", zap.String("user", r.caller.name),
+		zap.String("method", r.Method), zap.String("path", r.URL.EscapedPath()))
 }
 
 func (s *Server) admit(route route, r *request) (err error) {
@@ -89,6 +93,7 @@ func (s *Server) admit(route route, r *request) (err error) {
 	if r.caller, err = s.logins.identify(r.Request); err != nil {
 		return err
 	}
+	peerOf(r.Request).Welcome()
 	if err := r.caller.require(route.needs); err != nil {
 		return err
 	}
@@ -133,6 +138,18 @@ func (r *request) do(use func(*broker.Channel) error) error {
 
 // option reports whether a query parameter is true.
 func (r *request) option(name string) bool { return r.query.Get(name) == "true" }
+
+// condition is option for a safeguard, which must not be passed over for its spelling.
+func (r *request) condition(name string) (bool, error) {
+	if !r.query.Has(name) {
+		return false, nil
+	}
+	wanted, err := strconv.ParseBool(r.query.Get(name))
+	if err != nil {
+		return false, badRequest("%s is %.40q; use true or false", name, r.query.Get(name))
+	}
+	return wanted, nil
+}
 
 // integer returns a query parameter that is from least to most, or absent.
 func (r *request) integer(name string, absent, least, most int) (int, error) {

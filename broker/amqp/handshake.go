@@ -124,7 +124,7 @@ func (c *connection) logIn(details *broker.Details) (user string, err error) {
 	if err == nil {
 		return user, nil
 	}
-	c.out.Log().Sugar().Warnw("refused a login", "user", user, "mechanism", startOK.Mechanism, "reason", err)
+	c.out.LogRefusal(user, startOK.Mechanism, err)
 	if !c.out.capabilities.loginFailureClose {
 		return "", err // The specification has the socket closed in silence.
 	}

@@ -54,6 +54,7 @@ func (l *Link) Log() *zap.Logger {
 
 // Connect admits the client to the broker. Events wait until Start.
 func (l *Link) Connect(b *broker.Broker, client broker.Client) (*broker.Connection, error) {
+	listen.Welcome(l.Socket)
 	client.TLS = listen.IsTLS(l.Socket)
 	client.Notify, client.Peer, client.Local = l.notify, l.Socket.RemoteAddr(), l.Socket.LocalAddr()
 	session, err := b.Connect(client)

@@ -7,10 +7,13 @@ import (
 	"net"
 	"net/netip"
 
+	"go.uber.org/zap"
+
 	"postern/broker"
 	"postern/broker/auth"
 	"postern/internal/listen"
 	"postern/internal/throttle"
+	"postern/message"
 )
 
 var errThrottled = fmt.Errorf("%w: too many logins as this user have failed from this address, so this one was not checked", auth.ErrBadLogin)
@@ -32,13 +35,20 @@ func (l *Link) Authenticate(b *broker.Broker, user, password string) error {
 	logins, local := &l.server.logins, listen.IsLocal(l.Socket)
 	attempt := throttle.NewAttempt(peer, user, sha256.Sum256(fmt.Appendf(nil, "%s %t %q %s", logins.secret, local, user, password)))
 	if logins.throttle.Judge(attempt) == throttle.TooMany {
+		logins.throttle.BeforeRefusal()
 		return errThrottled
 	}
 	// Checking here is cheap, so one that has just failed gets another chance.
 	if err := b.Authenticate(user, password, local); err != nil {
 		logins.throttle.Failed(attempt)
+		logins.throttle.BeforeRefusal()
 		return err
 	}
 	logins.throttle.Succeeded(attempt)
 	return nil
+}
+
+// LogRefusal notes a login that failed. A stranger cannot make the line long.
+func (l *Link) LogRefusal(user, mechanism string, reason error) {
+	l.Log().Warn("refused a login", zap.String("user", user[:min(len(user), message.MaxName)]), zap.String("mechanism", mechanism), zap.NamedError("reason", reason))
 }

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"go.uber.org/zap"
-
 	"postern/broker"
 	"postern/broker/stomp/wire"
 	"postern/internal/listen"
@@ -44,8 +42,8 @@ func (s *session) connect() error {
 	}
 	client := broker.Client{VHost: s.vhost(frame), Protocol: "STOMP " + version.String(), Details: broker.Details{Heartbeat: hears}}
 	if client.User, err = s.logIn(frame); err != nil {
-		s.link.Log().Warn("refused a login", zap.String("user", client.User), zap.Error(err))
-		return refuse("Bad CONNECT", "Access refused for user '%s'", client.User)
+		s.link.LogRefusal(client.User, "PLAIN", err)
+		return refuse("Bad CONNECT", "Access refused for user '%.255s'", client.User)
 	}
 	connection, err := s.link.Connect(s.broker, client)
 	if err == nil {

@@ -7,6 +7,7 @@
 package listen
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -18,6 +19,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"go.uber.org/zap"
 )
 
 // Options apply to the addresses that ask for them.
@@ -28,10 +31,12 @@ type Options struct {
 	Protocols []string
 	// TrustedProxies must send a header on proxy:// addresses; nobody else can.
 	TrustedProxies []netip.Prefix
+	// Logger is told of connections that are closed for lack of room. It may be nil.
+	Logger *zap.Logger
 }
 
-// A Listener hands out a bare *net.TCPConn or *net.UnixConn, or a *tls.Conn,
-// unless the peer is a trusted proxy.
+// A Listener hands out a *tls.Conn if its address has TLS. Until [Welcome], a
+// connection may be closed to make room for others.
 type Listener struct {
 	net.Listener
 	// Address is the one that was bound: it has no host name and no port 0.
@@ -59,6 +64,7 @@ func Open(address Address, options Options) ([]Listener, error) {
 	listeners := make([]Listener, len(sockets))
 	for i, socket := range sockets {
 		address.Location = socket.Addr().String()
+		socket = doorListener{socket, processDoor(), cmp.Or(options.Logger, zap.NewNop())}
 		if address.Proxy {
 			socket = acceptProxies(socket, options.TrustedProxies)
 		}

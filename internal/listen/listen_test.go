@@ -107,7 +107,7 @@ func TestLocalhostIsEveryLoopback(t *testing.T) {
 		t.Fatalf("got %v, want %v", listeners, want)
 	}
 	for i, l := range listeners {
-		conn := must(greet(t, l, dial(t, l))).(*net.TCPConn)
+		conn := must(greet(t, l, dial(t, l))).(*visitor).Conn.(*net.TCPConn)
 		if l.Address.String() != want[i] || !l.Local() || !IsLocal(conn) {
 			t.Errorf("%s: want %s, and local", l.Address, want[i])
 		}
@@ -145,7 +145,7 @@ func TestUnixSocket(t *testing.T) {
 	_, err := open(t, "unix:s", Options{})
 	wantError(t, err, "already in use")
 
-	first.Listener.(*net.UnixListener).SetUnlinkOnClose(false) // as after SIGKILL
+	first.Listener.(doorListener).Listener.(*net.UnixListener).SetUnlinkOnClose(false) // as after SIGKILL
 	first.Close()
 	second := must(open(t, "unix:s", Options{}))[0]
 	must(greet(t, second, dial(t, second)))

@@ -3,10 +3,13 @@
 package throttle
 
 import (
+	"hash/maphash"
 	"net/netip"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"postern/internal/capped"
 )
@@ -15,6 +18,13 @@ import (
 const (
 	Burst    = 20
 	Interval = time.Second
+)
+
+// Past so many refusals a second, from all sources together, each waits for Pause.
+// A refusal that came at once would let a flood of guesses take all the CPU.
+const (
+	PromptRefusals = 100
+	Pause          = time.Second
 )
 
 const (
@@ -26,15 +36,17 @@ const (
 // bad caller behind a proxy does not shut out the rest.
 type source struct {
 	address netip.Addr
-	user    string
+	user    uint64 // a hash, as a stranger chooses the name's length
 }
+
+var seed = maphash.MakeSeed()
 
 func newSource(peer netip.Addr, user string) source {
 	if peer = peer.Unmap(); peer.Is6() {
 		// One IPv6 host commonly commands a whole /64.
 		peer = netip.PrefixFrom(peer, 64).Masked().Addr()
 	}
-	return source{peer, user}
+	return source{peer, maphash.String(seed, user)}
 }
 
 // A Fingerprint is a keyed hash of a user, a password and whether the caller is local.
@@ -68,6 +80,8 @@ type failures struct {
 
 // A Throttle is safe for concurrent use.
 type Throttle struct {
+	refusals *rate.Limiter
+
 	mutex    sync.Mutex // guards the maps and what they point to
 	verified map[Fingerprint]struct{}
 	failures map[source]*failures
@@ -75,7 +89,17 @@ type Throttle struct {
 
 // New returns a throttle that has seen no failure.
 func New() *Throttle {
-	return &Throttle{verified: map[Fingerprint]struct{}{}, failures: map[source]*failures{}}
+	return &Throttle{
+		refusals: rate.NewLimiter(PromptRefusals, PromptRefusals),
+		verified: map[Fingerprint]struct{}{}, failures: map[source]*failures{},
+	}
+}
+
+// BeforeRefusal returns when a client may be told that its login is refused.
+func (t *Throttle) BeforeRefusal() {
+	if !t.refusals.Allow() {
+		time.Sleep(Pause)
+	}
 }
 
 // Judge says what to do with an attempt.

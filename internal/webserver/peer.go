@@ -13,11 +13,16 @@ import (
 type Peer struct {
 	Address netip.Addr // zero on a Unix socket
 	Nearby  bool       // on loopback or a Unix socket
+
+	connection net.Conn
 }
+
+// Welcome says that the peer has logged in; see [listen.Welcome].
+func (p Peer) Welcome() { listen.Welcome(p.connection) }
 
 // PeerOf describes the other end of a connection from package listen.
 func PeerOf(connection net.Conn) Peer {
-	p := Peer{Nearby: listen.IsLocal(connection)}
+	p := Peer{Nearby: listen.IsLocal(connection), connection: connection}
 	if address, ok := connection.RemoteAddr().(*net.TCPAddr); ok {
 		p.Address = address.AddrPort().Addr().Unmap()
 	}

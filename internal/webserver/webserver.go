@@ -4,10 +4,13 @@ package webserver
 
 import (
 	"cmp"
+	"net"
 	"net/http"
 	"time"
 
 	"go.uber.org/zap"
+
+	"postern/internal/listen"
 )
 
 // DefaultStallTimeout is how long a caller may make no progress, unless set.
@@ -31,6 +34,11 @@ func New(handler http.Handler, stall, work time.Duration, logger *zap.Logger) *h
 		WriteTimeout:   2*stall + work,
 		IdleTimeout:    IdleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
+		ConnState: func(connection net.Conn, state http.ConnState) {
+			if state == http.StateIdle {
+				listen.Answered(connection)
+			}
+		},
 		// Content that no handler has read yet is outside any budget, so the
 		// windows are what a connection can make us hold.
 		HTTP2: &http.HTTP2Config{
