@@ -169,7 +169,7 @@ func (r *jsonReader) setMember(name string, value jsontext.Value) *Problem {
 		return problem
 	case "routing_key", "routing-key":
 		return d.setAddress(routingKeyGiven, name, &d.routingKey, kind, text)
-	case "priority", "delivery_mode", "expiration":
+	case "priority", "delivery_mode", "delivery-mode", "expiration", "expire":
 		if kind == '0' {
 			text = bytes.TrimSuffix(text, []byte(".0")) // a data frame writes a column with gaps as floats
 		}

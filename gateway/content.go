@@ -93,7 +93,7 @@ func (d *draft) readContent(f format, request *Request, content []byte) *Problem
 func (d *draft) readURLEncoded(request *Request, content []byte) *Problem {
 	text := bytes.TrimPrefix(content, []byte(byteOrderMark))
 	switch {
-	case d.batch == linesBatch && bytes.IndexByte(content, '\n') < 0:
+	case d.batch == linesBatch && !bytes.ContainsAny(content, "\r\n"):
 		return errNoNewline
 	case d.batch == linesBatch, d.batch == jsonBatch && opensAsJSON(text):
 		d.setBody(content, "", "")
@@ -122,6 +122,8 @@ func (d *draft) readURLEncoded(request *Request, content []byte) *Problem {
 	switch {
 	case d.hasBody:
 		return nil
+	case d.batch == jsonBatch:
+		return errNoJSONBatch
 	case len(content) > d.options.MaxBody:
 		return d.contentTooLarge()
 	default:
@@ -133,6 +135,8 @@ var (
 	errNoBody    = malformed("the form has no body field; put the message in one, or, %s", sendVerbatim)
 	errNoNewline = malformed("batch=lines was sent as a form with no line end in it, as curl -d @file strips them; use --data-binary @file, " +
 		"or end the last line, or give batch as a form field beside body")
+	errNoJSONBatch = malformed("the content is neither a JSON batch nor a form with a body field; " +
+		"send UTF-8 that opens with [ or {, with no comment or other text before it")
 	errEncodedBatch = malformed("a batch cannot have a Content-Encoding; send it as it is, and use content_encoding for the messages' property")
 	errEncodedForm  = malformed("a form cannot have a Content-Encoding; use the content_encoding field, or, %s", sendVerbatim)
 )

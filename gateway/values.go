@@ -59,13 +59,18 @@ func (d *draft) setTimestamp(name, value string) *Problem {
 }
 
 // parseRFC3339 takes the lower case and the space for a T that the RFC allows,
-// and the space that an unescaped + before the offset turns into.
+// the space that an unescaped + before the offset turns into, and an offset with
+// no colon, as strftime's %z and PHP's DATE_ISO8601 write it.
 func parseRFC3339(value string) (time.Time, bool) {
 	const date, longest = len(time.DateOnly), 64
 	if len(value) <= date || len(value) > longest || !strings.ContainsAny(value[date:date+1], "Tt ") {
 		return time.Time{}, false
 	}
-	moment, err := time.Parse(time.RFC3339, value[:date]+"T"+strings.Replace(strings.ToUpper(value[date+1:]), " ", "+", 1))
+	value = value[:date] + "T" + strings.Replace(strings.ToUpper(value[date+1:]), " ", "+", 1)
+	moment, err := time.Parse(time.RFC3339, value)
+	if err != nil {
+		moment, err = time.Parse("2006-01-02T15:04:05-0700", value)
+	}
 	return moment, err == nil
 }
 

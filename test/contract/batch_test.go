@@ -129,6 +129,16 @@ func TestAnObjectOverridesTheRequest(t *testing.T) {
 	}
 }
 
+func TestAWholeNumberMayHaveAPointUnderEverySpelling(t *testing.T) {
+	f := start(t)
+	f.send(t, jsonBatch(`{"body":"a","delivery_mode":1.0,"expiration":60000.0}{"body":"b","delivery-mode":1.0,"expire":60000.0}`)).want(t, 204, "")
+	for _, d := range f.wantBodies(t, "q", "a", "b") {
+		if d.DeliveryMode != 1 || d.Expiration != "60000" {
+			t.Errorf("%s has the mode %d and the expiration %q", d.Body, d.DeliveryMode, d.Expiration)
+		}
+	}
+}
+
 func TestABadBatchPublishesNothingAndNamesItsLine(t *testing.T) {
 	f := start(t)
 	for entry, mention := range map[string]string{
@@ -155,6 +165,8 @@ func TestABadBatchPublishesNothingAndNamesItsLine(t *testing.T) {
 	f.refuse(t, request{query: "batch=lines", content: "a\n", headers: []string{"Content-Encoding: gzip"}}, 400, "Content-Encoding")
 	f.refuse(t, lines("\xff\xfea\x00\n\x00"), 400, "UTF-16")
 	f.refuse(t, lines("a\rb\r"), 400, "carriage return")
+	f.refuse(t, request{query: "batch=lines", contentType: formType, content: "a\rb\r"}, 400, "carriage return")
+	f.refuse(t, request{query: "batch=json", contentType: formType, content: "// all\n" + `[{"body_base64":"eA=="}]`}, 400, "opens with [ or {")
 	f.refuse(t, lines("\r\n\n"), 400, "blank")
 	f.refuse(t, lines(""), 400, "no content")
 }

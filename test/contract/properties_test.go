@@ -62,6 +62,7 @@ func TestSpellingsOfTime(t *testing.T) {
 	for _, timestamp := range []string{
 		"1700000000", "1700000000.75", "2023-11-14T22:13:20Z", "2023-11-14t22:13:20.5z",
 		"2023-11-14T23:13:20%2B01:00", "2023-11-14T23:13:20+01:00", "2023-11-14%2017:13:20-05:00",
+		"2023-11-15T03:43:20+0530", "2023-11-14T17:13:20.5-0500",
 	} {
 		if got := f.publish(t, form("body=x&timestamp="+timestamp)).Timestamp; got.Unix() != 1700000000 {
 			t.Errorf("%s gave %v", timestamp, got)
