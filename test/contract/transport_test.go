@@ -3,6 +3,8 @@ package contract
 import (
 	"fmt"
 	"net"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -74,25 +76,42 @@ func TestAStalledUploadIsDropped(t *testing.T) {
 
 func TestBadRequestsDoNotHarmTheirNeighbours(t *testing.T) {
 	f := start(t)
-	const rounds = 20
-	t.Run("side by side", func(t *testing.T) {
-		for status, r := range map[int]request{
-			204: {content: "x"},
-			400: form("body=x&user_id=other"),
-			401: as("guest:wrong"),
-			404: {path: "/-/missing/q", content: "x"},
-			422: {path: "/-/-/missing", content: "x"},
-		} {
-			t.Run(fmt.Sprint(status), func(t *testing.T) {
-				t.Parallel()
-				c := f.connect(t)
-				for range rounds {
-					c.send(t, r).want(t, status, "")
+	const callers, each = 12, 30
+	bad := []struct {
+		request
+		status int
+	}{
+		{form("body=x&user_id=other"), 400},
+		{as("guest:wrong"), 401},
+		{request{path: "/-/missing/q", content: "x"}, 404},
+		{form("body=x&headers[a]=" + strings.Repeat("x", 70_000)), 413},
+		{request{path: "/-/-/missing", content: "x"}, 422},
+	}
+	// Parallel subtests would run only as many at once as there are cores.
+	var running sync.WaitGroup
+	for caller := range callers {
+		running.Go(func() {
+			t.Run(fmt.Sprint(caller), func(t *testing.T) {
+				for number := caller * each; number < (caller+1)*each; number++ {
+					if b := bad[number/3%len(bad)]; number%3 == 0 {
+						f.send(t, b.request).want(t, b.status, "")
+					} else {
+						f.send(t, request{content: fmt.Sprint(number)}).want(t, 204, "")
+					}
 				}
 			})
+		})
+	}
+	running.Wait()
+	arrived := map[string]bool{}
+	for range callers * each * 2 / 3 {
+		body := string(f.take(t, "q").Body)
+		if arrived[body] || body == "x" {
+			t.Fatalf("the message %q is a repeat, or was refused", body)
 		}
-	})
-	if got := f.take(t, "q").MessageCount + 1; got != rounds {
-		t.Errorf("%d messages arrived", got)
+		arrived[body] = true
+	}
+	if _, found, err := f.Get("q", true); found || err != nil {
+		t.Errorf("one more arrived: %v; error %v", found, err)
 	}
 }
