@@ -61,11 +61,6 @@ type workspace struct {
 	charged int // bytes taken from the budget
 }
 
-const (
-	firstBuffer = 4 << 10
-	keptBuffer  = 128 << 10 // a larger buffer is left to the garbage collector
-)
-
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // Publish returns when the broker has confirmed every message, or it is clear that it will not in time.
@@ -81,13 +76,6 @@ func (s *Session) Publish(request *Request) (Receipt, *Problem) {
 	w.content, w.query, w.charged = recycle(w.content), recycle(w.query), 0
 	workspaces.Put(w)
 	return receipt, problem
-}
-
-func recycle(buffer []byte) []byte {
-	if cap(buffer) > keptBuffer {
-		return nil
-	}
-	return buffer[:0]
 }
 
 func (s *Session) publish(w *workspace, request *Request) (Receipt, *Problem) {
@@ -152,7 +140,7 @@ func (w *workspace) add(d *draft) *Problem {
 // dropContent keeps a large request from being held twice while it waits.
 func (w *workspace) dropContent() {
 	if cap(w.content) > keptBuffer {
-		w.content, w.draft, w.headers = nil, draft{}, nil
+		w.content, w.draft, w.headers = recycle(w.content), draft{}, nil
 	}
 }
 
@@ -190,7 +178,7 @@ func (s *Session) receive(w *workspace, request *Request, limit int) *Problem {
 		size := len(w.content)
 		if size == cap(w.content) {
 			// The spare byte shows that there is more than expected.
-			w.content = append(make([]byte, 0, max(firstBuffer, min(2*size, expected+1), size+1)), w.content...)
+			w.content = enlarge(w.content, expected+1)
 		}
 		n, err := request.Content.Read(w.content[size:cap(w.content)])
 		w.content = w.content[:size+n]

@@ -85,6 +85,9 @@ func AppendContent(dst []byte, channel uint16, m message.Message, frameMax int) 
 	binary.BigEndian.PutUint32(payload, basicClass<<16)
 	binary.BigEndian.PutUint64(payload[4:], uint64(len(body)))
 	copy(payload[propertiesOffset:], properties)
+	if len(body) > frameMax {
+		dst = slices.Grow(dst, len(body)+(len(body)/(frameMax-FrameOverhead)+1)*FrameOverhead)
+	}
 	for len(body) > 0 {
 		dst, payload = appendFrame(dst, FrameBody, channel, min(len(body), frameMax-FrameOverhead))
 		body = body[copy(payload, body):]
