@@ -31,10 +31,17 @@ func (ch *Channel) holdPublish(p parcel) error {
 	if limit := max(maxUncommitted, 2*ch.broker.config.MaxMessageSize); ch.connection.uncommittedBytes+size > limit {
 		return PreconditionFailed.Errorf("the connection's open transactions hold more than %d MiB: commit sooner", limit>>20)
 	}
-	ch.connection.uncommittedBytes += size
 	ch.transaction.bytes += size
+	if !ch.connection.holdUncommitted(size) {
+		return ErrUncommitted
+	}
 	ch.transaction.parcels = append(ch.transaction.parcels, p)
 	return nil
+}
+
+func (c *Connection) holdUncommitted(change int) (fit bool) {
+	c.uncommittedBytes += change
+	return c.broker.Uncommitted().Change(c.uncommittedBytes-change, c.uncommittedBytes)
 }
 
 // Commit carries the transaction out, all or nothing across a crash, and
@@ -99,6 +106,6 @@ func (ch *Channel) rollBack() {
 func (ch *Channel) takeTransaction() transaction {
 	t := *ch.transaction
 	*ch.transaction = transaction{}
-	ch.connection.uncommittedBytes -= t.bytes
+	ch.connection.holdUncommitted(-t.bytes)
 	return t
 }

@@ -16,6 +16,8 @@ type memoryWatch struct {
 	reminder   reminder
 	collected  int64 // when it last had garbage collected
 	collecting atomic.Bool
+
+	uncommitted, unfinished Pot
 }
 
 // SetMemoryLimit replaces [Config.MemoryLimit] until the broker stops.
@@ -23,6 +25,7 @@ func (b *Broker) SetMemoryLimit(bytes uint64) {
 	b.begin()
 	defer b.end()
 	b.memory.limit = bytes
+	b.memory.divide()
 	b.memory.remind()
 }
 

@@ -140,6 +140,9 @@ func (b *Builder) Start(address []byte, properties RawProperties, bodySize int) 
 // Missing returns how many bytes of the body are still to come.
 func (b *Builder) Missing() int { return b.missing }
 
+// Size returns how much memory the unfinished message takes.
+func (b *Builder) Size() int { return cap(b.wire) }
+
 // Append adds a piece of the body, of at most Missing bytes.
 func (b *Builder) Append(piece []byte) {
 	if len(piece) > cap(b.wire)-len(b.wire) {

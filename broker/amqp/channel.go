@@ -133,7 +133,7 @@ func (ch *channel) handleHeader(payload []byte) error {
 	if ch.state = wantBody; size == 0 {
 		return ch.publish()
 	}
-	return ch.hold(len(properties) + min(int(size), frameMax))
+	return ch.hold()
 }
 
 func badHeader(payload []byte, err error) *exception {
@@ -148,16 +148,16 @@ func (ch *channel) handleBody(payload []byte) error {
 		return blameID(wire.IDBasicPublish, broker.UnexpectedFrame.Errorf("the body is longer than its content header said"))
 	}
 	if ch.content.Append(payload); ch.content.Missing() > 0 {
-		return ch.hold(len(payload))
+		return ch.hold()
 	}
 	return ch.publish()
 }
 
 // hold bounds what a client can pin by starting messages on many channels.
-func (ch *channel) hold(bytes int) error {
+func (ch *channel) hold() error {
 	c := ch.connection
-	ch.held += bytes
-	if c.assembling += bytes; c.assembling-ch.held > maxAssembling {
+	c.assembling += ch.content.Size() - ch.held
+	if ch.held = ch.content.Size(); c.assembling-ch.held > maxAssembling {
 		return blameID(wire.IDBasicPublish,
 			broker.ResourceError.Errorf("the connection has more than %d MiB of unfinished messages", maxAssembling>>20))
 	}
@@ -172,6 +172,7 @@ func (ch *channel) takeContent() message.Message {
 
 func (ch *channel) publish() error {
 	ch.state = wantMethod
+	ch.connection.out.Finished()
 	if err := ch.Publish(ch.takeContent(), ch.mandatory); err != nil {
 		return ch.failPublish(err)
 	}

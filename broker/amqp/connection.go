@@ -37,7 +37,7 @@ type connection struct {
 
 func newConnection(b *broker.Broker, link *frontend.Link) *connection {
 	return &connection{
-		broker: b, socket: link.Socket, reader: wire.NewReader(link.Socket), out: &output{Link: link}, channels: map[uint16]*channel{},
+		broker: b, socket: link.Socket, reader: wire.NewReader(link), out: &output{Link: link}, channels: map[uint16]*channel{},
 	}
 }
 
@@ -101,7 +101,9 @@ func (c *connection) readFrames() error {
 		frame, ok, err := c.reader.Next()
 		switch {
 		case ok:
-			err = c.handle(frame)
+			if err = c.handle(frame); c.assembling == 0 {
+				c.out.Finished()
+			}
 		case err != nil:
 			err = malformed(err)
 		default:
@@ -119,10 +121,14 @@ func (c *connection) nextRead() error {
 		return err
 	}
 	c.admitted = false
-	if err := c.out.BeforeRead(silentIntervals * c.heartbeat); err != nil {
+	if err := c.out.BeforeRead(silentIntervals*c.heartbeat, c.assembling+c.reader.Unfinished()); err != nil {
 		return err
 	}
-	return c.reader.Fill()
+	err := c.reader.Fill()
+	if errors.Is(err, frontend.ErrStalled) {
+		return blameID(0, err)
+	}
+	return err
 }
 
 // flush hands all that is staged to the broker.

@@ -1,6 +1,7 @@
 package amqp_test
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"slices"
@@ -231,6 +232,30 @@ func TestClientThatAsksWithoutReadingCannotPullABacklogIntoMemory(t *testing.T) 
 			if left := expect[*wire.QueueDeclareOK](good).MessageCount; left < backlog/2 {
 				t.Fatalf("only %d of %d messages are still in the queue", left, backlog)
 			}
+		}
+	})
+}
+
+func TestMessageThatTricklesIsRefused(t *testing.T) {
+	withServer(t, func(f *fixture) {
+		c, frames := f.connect(0), publishing("q", strings.Repeat("x", 100<<10))
+		c.call(declare)
+		for piece := range slices.Chunk(frames, 16<<10) {
+			time.Sleep(59 * time.Second)
+			c.write(piece)
+		}
+		time.Sleep(time.Hour) // Between messages there is no hurry.
+		c.send(1, declare)
+		c.expectExactly(&wire.QueueDeclareOK{Queue: "q", MessageCount: 1})
+
+		start := time.Now()
+		c.write(frames[:bytes.IndexByte(frames, 'x')-7]) // up to the first body frame
+		for range 59 {
+			time.Sleep(time.Second)
+			c.write([]byte{wire.FrameBody, 0, 1, 0, 0, 0, 1, 'x', 0xCE})
+		}
+		if closed := expect[*wire.ConnectionClose](c); closed.ReplyCode != 506 || time.Since(start) != time.Minute {
+			t.Errorf("got %+v after %v", closed, time.Since(start))
 		}
 	})
 }

@@ -32,7 +32,7 @@ type Gatekeeper interface {
 }
 
 // A Link is one client's socket and its connection to the broker. The protocol
-// reads from the socket itself, and writes only through the link.
+// reads and writes through the link.
 type Link struct {
 	Socket net.Conn
 
@@ -40,6 +40,7 @@ type Link struct {
 	session atomic.Pointer[broker.Connection] // nil before Connect
 	hangUp  sync.Once
 	closed  chan struct{}
+	intake
 	output
 }
 
@@ -59,6 +60,7 @@ func (l *Link) Connect(b *broker.Broker, client broker.Client) (*broker.Connecti
 	client.Notify, client.Peer, client.Local = l.notify, l.Socket.RemoteAddr(), l.Socket.LocalAddr()
 	session, err := b.Connect(client)
 	l.session.Store(session)
+	l.pot = b.Unfinished()
 	return session, err
 }
 
@@ -91,17 +93,6 @@ func (l *Link) AwaitBroker(b *broker.Broker, onBlocked func(reason string)) erro
 	return nil
 }
 
-// BeforeRead keeps a client that does not read from piling up answers, and has
-// the next read fail after this much silence, unless that is 0.
-func (l *Link) BeforeRead(silence time.Duration) error {
-	l.AwaitRoom()
-	var deadline time.Time
-	if silence > 0 {
-		deadline = time.Now().Add(silence)
-	}
-	return l.Socket.SetReadDeadline(deadline)
-}
-
 // Linger discards what the client still sends, until it or HangUpSoon closes the
 // socket. Closing with bytes unread would reset it, and lose the last answer.
 func (l *Link) Linger() {
@@ -131,6 +122,7 @@ func (l *Link) evict(reason *broker.Error) {
 }
 
 func (l *Link) end() {
+	l.release()
 	if session := l.Session(); session != nil && session.Err() == nil {
 		session.Close()
 	}

@@ -52,7 +52,7 @@ func (l *Link) Reply(answer Appender) {
 		l.send()
 	} else {
 		l.rouse()
-		l.AwaitRoom() // Or each request in one read would draw more messages from their queues.
+		l.awaitRoom() // Or each request in one read would draw more messages from their queues.
 	}
 }
 
@@ -98,9 +98,8 @@ func (l *Link) AwaitConfirms() {
 	}
 }
 
-// AwaitRoom keeps a client that does not read from piling up answers. The reader
-// calls it before each read.
-func (l *Link) AwaitRoom() {
+// awaitRoom keeps a client that does not read from piling up answers.
+func (l *Link) awaitRoom() {
 	l.mu.Lock()
 	full := len(l.pending)+len(l.held) > maxPending
 	l.mu.Unlock()

@@ -111,7 +111,7 @@ func (c *connection) logIn(request *wire.Connect, id string) (err error) {
 		client.User, client.Mechanism, err = "guest", "ANONYMOUS", c.link.Authenticate(b, "guest", "guest")
 	}
 	if err != nil {
-		c.link.Log().Sugar().Warnw("refused a login", "user", client.User, "mechanism", client.Mechanism, "reason", err)
+		c.link.LogRefusal(client.User, client.Mechanism, err)
 		return wire.BadUserNameOrPassword.Errorf("the login was refused; the server's log says why")
 	}
 	connection, err := c.link.Connect(b, client)

@@ -91,6 +91,7 @@ func (c *connection) readPackets() error {
 		packet, size, err := wire.Cut(c.input.Unparsed(), c.maxPacket)
 		if size > 0 {
 			c.input.Consume(size)
+			c.link.Finished()
 			err = c.handle(packet)
 		} else if err == nil {
 			err = c.nextRead()
@@ -106,15 +107,10 @@ func (c *connection) nextRead() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	c.link.AwaitRoom()
 	c.admitted = false
-	var deadline time.Time
-	if c.keepAlive > 0 {
-		deadline = time.Now().Add(c.keepAlive * 3 / 2)
-	}
-	err := c.link.Socket.SetReadDeadline(deadline)
+	err := c.link.BeforeRead(c.keepAlive*3/2, c.input.Unfinished(c.maxPacket))
 	if err == nil {
-		err = c.input.Fill(c.link.Socket, c.maxPacket)
+		err = c.input.Fill(c.link, c.maxPacket)
 	}
 	if isTimeout(err) {
 		return errSilent

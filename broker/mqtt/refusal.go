@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"postern/broker"
+	"postern/broker/frontend"
 	"postern/broker/mqtt/wire"
 )
 
@@ -25,7 +26,7 @@ func refusalOf(err error) *wire.Error {
 		reason = wire.SessionTakenOver
 	case e == broker.ErrShutdown:
 		reason = wire.ServerShuttingDown
-	case errors.Is(e, broker.ErrLimit):
+	case errors.Is(e, broker.ErrLimit) || e == frontend.ErrStalled:
 		reason = wire.QuotaExceeded
 	case e.Code == broker.AccessRefused || e.Code == broker.NotAllowed:
 		reason = wire.NotAuthorized

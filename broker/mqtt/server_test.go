@@ -91,6 +91,8 @@ func TestLimits(t *testing.T) {
 			s subscribes # 0; s< PUBLISH a 2 retain; p publishes a x*1000 retain; s< PUBLISH a x*1000; s subscribes # 0; s drops
 			5: p publishes a x retain expiry=5; wait 5s
 			p publishes b x qos=1 retain; restart; s connects; s subscribes # 0; s< PUBLISH b x retain`},
+		{name: "a packet that stalls", v3: "-", v5: "-", text: `
+			a connects; a> hex 30 05; wait 59s; a> hex 00; a idle; wait 1s; a ends 0x97`},
 		{name: "sizes", v3: "-", v5: "-", text: `
 			a connects; a publishes t x*1048576 qos=1; a> PUBLISH t x*1048577 qos=1 id=1; a ends 0x95
 			a connects; a> PUBLISH .*86 x; a ends 0x90

@@ -26,7 +26,7 @@ type Config struct {
 // NewServer returns a server that listens nowhere yet.
 func NewServer(b *broker.Broker, config Config) *frontend.Server {
 	return frontend.NewServer(func(link *frontend.Link) {
-		s := &session{broker: b, link: link, reader: wire.NewReader(link.Socket)}
+		s := &session{broker: b, link: link, reader: wire.NewReader(link)}
 		s.serve()
 	}, cmp.Or(config.Logger, zap.NewNop()))
 }
@@ -58,6 +58,8 @@ func (s *session) serve() {
 		// Whatever the end, what arrived whole before it counts, and its fault is the earlier.
 		err = cmp.Or(s.flush(), err)
 	}
+	s.transactions = nil
+	s.holdUncommitted(-s.uncommitted)
 	evicted := s.link.Session() != nil && !s.link.Session().Close()
 	switch r, toBeTold := errors.AsType[*refusal](err); {
 	case evicted: // The writer says why.
@@ -83,6 +85,7 @@ func (s *session) readFrames() error {
 		case err != nil:
 			err = unreadable(err)
 		case frame != nil:
+			s.link.Finished()
 			err = blame(frame, s.handle(frame))
 		default:
 			err = s.nextRead()
@@ -99,10 +102,14 @@ func (s *session) nextRead() error {
 		return err
 	}
 	s.admitted = false
-	if err := s.link.BeforeRead(s.silence); err != nil {
+	if err := s.link.BeforeRead(s.silence, s.reader.Unfinished()); err != nil {
 		return err
 	}
-	return s.reader.Fill()
+	err := s.reader.Fill()
+	if errors.Is(err, frontend.ErrStalled) {
+		return asRefusal(err)
+	}
+	return err
 }
 
 func (s *session) handle(frame *wire.Frame) error {

@@ -31,6 +31,10 @@ type client struct {
 }
 
 func withServer(t *testing.T, test func(t *testing.T, disk *lossy.Disk, dial func(stream string) client)) {
+	withBroker(t, func(t *testing.T, _ *broker.Broker, disk *lossy.Disk, dial func(string) client) { test(t, disk, dial) })
+}
+
+func withBroker(t *testing.T, test func(t *testing.T, b *broker.Broker, disk *lossy.Disk, dial func(stream string) client)) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := lossy.New()
 		b, err := broker.Open(broker.Config{FS: disk, User: "app", Password: "secret", Store: store.Options{LogSize: 64 << 10}})
@@ -40,7 +44,7 @@ func withServer(t *testing.T, test func(t *testing.T, disk *lossy.Disk, dial fun
 		defer b.Close()
 		server := stomp.NewServer(b, stomp.Config{})
 		defer server.Shutdown(context.Background()) //nolint:errcheck // It has no failures.
-		test(t, disk, func(stream string) client {
+		test(t, b, disk, func(stream string) client {
 			near, far := net.Pipe()
 			server.ServeConn(far)
 			c := client{near, make(chan string, 1<<12)}

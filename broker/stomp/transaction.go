@@ -3,6 +3,7 @@ package stomp
 import (
 	"strings"
 
+	"postern/broker"
 	"postern/broker/stomp/wire"
 )
 
@@ -65,10 +66,18 @@ func (s *session) hold(name string, frame *wire.Frame) error {
 
 func (s *session) charge(t *transaction, bytes int) error {
 	t.bytes += bytes
-	if s.uncommitted += bytes; s.uncommitted > max(maxUncommitted, 2*s.reader.MaxBody) {
+	if !s.holdUncommitted(bytes) {
+		return refuse("Bad transaction", "%s", broker.ErrUncommitted.Text)
+	}
+	if s.uncommitted > max(maxUncommitted, 2*s.reader.MaxBody) {
 		return refuse("Bad transaction", "The session's open transactions hold more than %d MiB; commit sooner", maxUncommitted>>20)
 	}
 	return nil
+}
+
+func (s *session) holdUncommitted(change int) (fit bool) {
+	s.uncommitted += change
+	return s.broker.Uncommitted().Change(s.uncommitted-change, s.uncommitted)
 }
 
 func (s *session) takeTransaction(frame *wire.Frame) (*transaction, error) {
@@ -79,7 +88,7 @@ func (s *session) takeTransaction(frame *wire.Frame) (*transaction, error) {
 	t, err := s.transaction(name)
 	if err == nil {
 		delete(s.transactions, name)
-		s.uncommitted -= t.bytes
+		s.holdUncommitted(-t.bytes)
 	}
 	return t, err
 }

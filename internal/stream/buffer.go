@@ -9,6 +9,8 @@ const (
 	firstSize = 256 // all that a device's short packets ever need
 	IdleSize  = 4 << 10
 	BusySize  = 256 << 10
+	// keptSize is the most that outlasts the unit that needed it. The peer may now be idle.
+	keptSize = 1 << 20
 	// LightReadsToShrink keeps a pause between bursts from costing an allocation.
 	LightReadsToShrink = 8
 )
@@ -30,6 +32,15 @@ func (b *Buffer) Consume(n int) { b.next += n }
 // Size returns how much memory the buffer takes.
 func (b *Buffer) Size() int { return cap(b.data) }
 
+// Unfinished returns how much memory the next Fill keeps for a unit that has
+// partly arrived, which is 0 if there is none.
+func (b *Buffer) Unfinished(maxUnit int) int {
+	if len(b.Unparsed()) == 0 {
+		return 0
+	}
+	return b.nextSize(maxUnit)
+}
+
 // Fill reads once, with room for a unit of up to maxUnit bytes in the end. An
 // error that comes together with bytes is left for the next read to repeat.
 func (b *Buffer) Fill(source io.Reader, maxUnit int) error {
@@ -49,12 +60,13 @@ func (b *Buffer) Fill(source io.Reader, maxUnit int) error {
 	return nil
 }
 
-// makeRoom moves the unparsed bytes to the front of a buffer of the right size.
-func (b *Buffer) makeRoom(maxUnit int) {
+func (b *Buffer) nextSize(maxUnit int) int {
 	size := cap(b.data)
 	switch {
 	case size == 0:
 		size = firstSize
+	case size > keptSize && len(b.Unparsed()) < BusySize/2:
+		size = BusySize
 	case len(b.data) == size:
 		size = max(size, min(4*size, BusySize))
 		if b.next == 0 && size == cap(b.data) { // One unit is larger still.
@@ -63,7 +75,12 @@ func (b *Buffer) makeRoom(maxUnit int) {
 	case b.lightReads >= LightReadsToShrink:
 		size = min(size, IdleSize)
 	}
-	unparsed := b.Unparsed()
+	return size
+}
+
+// makeRoom moves the unparsed bytes to the front of a buffer of the right size.
+func (b *Buffer) makeRoom(maxUnit int) {
+	size, unparsed := b.nextSize(maxUnit), b.Unparsed()
 	if size != cap(b.data) {
 		b.data = append(make([]byte, 0, size), unparsed...)
 	} else if b.next > 0 {

@@ -83,5 +83,10 @@ func (r *Reader) tooLarge(size uint64) error {
 	return fmt.Errorf("%w: %d bytes, and frame_max is %d", ErrFrameTooLarge, size+FrameOverhead, r.maxFrame)
 }
 
+// Unfinished returns the memory that is held for a frame that has partly arrived.
+func (r *Reader) Unfinished() int { return r.buffer.Unfinished(r.maxUnit()) }
+
+func (r *Reader) maxUnit() int { return int(r.maxFrame + FrameOverhead) }
+
 // Fill reads from the source once. Call it when Next has no frame.
-func (r *Reader) Fill() error { return r.buffer.Fill(r.source, int(r.maxFrame+FrameOverhead)) }
+func (r *Reader) Fill() error { return r.buffer.Fill(r.source, r.maxUnit()) }

@@ -59,7 +59,12 @@ type progress struct {
 func NewReader(source io.Reader) *Reader { return &Reader{source: source} }
 
 // Fill reads from the source once. Call it when Next has no frame.
-func (r *Reader) Fill() error { return r.buffer.Fill(r.source, MaxHead+r.MaxBody+2) }
+func (r *Reader) Fill() error { return r.buffer.Fill(r.source, r.maxUnit()) }
+
+// Unfinished returns the memory that is held for a frame that has partly arrived.
+func (r *Reader) Unfinished() int { return r.buffer.Unfinished(r.maxUnit()) }
+
+func (r *Reader) maxUnit() int { return MaxHead + r.MaxBody + 2 }
 
 // Next returns the next frame, or nil if not all of it is buffered. It does no
 // I/O. The frame, its strings too, is valid only until the next call of either
