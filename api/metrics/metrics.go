@@ -4,6 +4,7 @@
 package metrics
 
 import (
+	"bufio"
 	"net/http"
 	"strings"
 	"time"
@@ -49,12 +50,30 @@ func Handler(sources Sources) http.Handler {
 		if sources.Node != nil {
 			registry.MustRegister(collector(func(s scrape) { s.node(sources.Node(), perQueue) }))
 		}
-		mux.Handle(path, promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		mux.Handle(path, sendAfterwards(promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 			MaxRequestsInFlight: maxScrapes, ErrorHandling: promhttp.ContinueOnError,
-		}))
+		})))
 	}
 	return mux
 }
+
+// sendAfterwards writes a page when the scrape has ended, so that clients that do
+// not read cannot keep all others from scraping. One too large to hold goes at once.
+func sendAfterwards(scraper http.Handler) http.Handler {
+	const mostHeld = 128 << 10
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		page := heldPage{w, bufio.NewWriterSize(w, mostHeld)}
+		scraper.ServeHTTP(page, r)
+		_ = page.body.Flush() // The client has gone.
+	})
+}
+
+type heldPage struct {
+	http.ResponseWriter
+	body *bufio.Writer
+}
+
+func (p heldPage) Write(data []byte) (int, error) { return p.body.Write(data) }
 
 // A collector describes nothing ahead, since what it has depends on what is running.
 type collector func(scrape)
