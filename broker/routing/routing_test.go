@@ -146,6 +146,13 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestRunOfHashesIsOneNode(t *testing.T) {
+	router := newTopic[int]()
+	if err := router.Add(&binding{Key: "#.#.#.end"}); err != nil || router.root.hash.hash != nil || len(router.Match(nil, "end", nil)) != 1 {
+		t.Errorf("got %+v, %v", router.root.hash, err)
+	}
+}
+
 func naiveTopic(pattern, key []string) bool {
 	switch {
 	case len(pattern) == 0:

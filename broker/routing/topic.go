@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -39,7 +40,7 @@ func (t *topic[D]) KeyOnly() bool { return true }
 
 func (t *topic[D]) Add(b *Binding[D]) error {
 	node := &t.root
-	for _, word := range words(b.Key) {
+	for _, word := range steps(b.Key) {
 		child := node.child(word)
 		if child == nil {
 			child = &topicNode[D]{parent: node, word: word, afterHash: node.afterHash || word == "#"}
@@ -53,7 +54,7 @@ func (t *topic[D]) Add(b *Binding[D]) error {
 
 func (t *topic[D]) Remove(b *Binding[D]) {
 	node := &t.root
-	for _, word := range words(b.Key) {
+	for _, word := range steps(b.Key) {
 		if node = node.child(word); node == nil {
 			return
 		}
@@ -82,6 +83,12 @@ func words(pattern string) []string {
 		return nil
 	}
 	return strings.Split(pattern, ".")
+}
+
+// steps makes one # of a run of them, which matches the same. Each would be a
+// node to visit at every word of every key.
+func steps(pattern string) []string {
+	return slices.CompactFunc(words(pattern), func(a, b string) bool { return a == "#" && b == "#" })
 }
 
 func (n *topicNode[D]) child(word string) *topicNode[D] {
