@@ -93,14 +93,16 @@ func (r *request) read(limit int) ([]byte, error) {
 }
 
 // decode reads a JSON object into a struct. No content is the same as {}.
-func (r *request) decode(into any) error { return r.decodeUpTo(maxBodySize, into) }
+func (r *request) decode(into any, options ...jsonv2.Options) error {
+	return r.decodeUpTo(maxBodySize, into, options...)
+}
 
-func (r *request) decodeUpTo(limit int, into any) error {
+func (r *request) decodeUpTo(limit int, into any, options ...jsonv2.Options) error {
 	content, err := r.read(limit)
 	if err != nil || len(content) == 0 {
 		return err
 	}
-	return unmarshal(content, into)
+	return unmarshal(content, into, options...)
 }
 
 // tolerant reads as encoding/json does, but its errors say where the fault is.
@@ -110,11 +112,11 @@ var tolerant = jsonv2.JoinOptions(json.DefaultOptionsV1(), json.ReportErrorsWith
 var errWrongKind = errors.New("wrong kind of value")
 
 // unmarshal never passes on the decoder's own text, which may quote a password.
-func unmarshal(content []byte, into any) error {
+func unmarshal(content []byte, into any, options ...jsonv2.Options) error {
 	if !utf8.Valid(content) { // encoding/json would replace the bytes without a word
 		return badRequest("the content is not UTF-8; send a binary payload as base64")
 	}
-	err := jsonv2.Unmarshal(content, into, tolerant)
+	err := jsonv2.Unmarshal(content, into, tolerant, jsonv2.JoinOptions(options...))
 	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return badRequest("not_json: the fault is at byte %d", fault.ByteOffset+1)
 	}
@@ -122,13 +124,16 @@ func unmarshal(content []byte, into any) error {
 	if !ok {
 		return err
 	}
-	if cause := mismatch.Err; cause != nil && !errors.Is(cause, errWrongKind) && !errors.Is(cause, strconv.ErrRange) {
+	path := strings.Join(slices.Collect(mismatch.JSONPointer.Tokens()), ".")
+	switch cause := mismatch.Err; {
+	case errors.Is(cause, jsonv2.ErrUnknownName):
+		return badRequest("there is no member %.64q", path)
+	case cause != nil && !errors.Is(cause, errWrongKind) && !errors.Is(cause, strconv.ErrRange):
 		return badRequest("%v", cause) // It is from one of our own types.
-	}
-	if mismatch.JSONPointer == "" {
+	case mismatch.JSONPointer == "":
 		return badRequest("the content must be a JSON object")
 	}
-	return badRequest("%.300s must be %s", strings.Join(slices.Collect(mismatch.JSONPointer.Tokens()), "."), kindNames[mismatch.GoType.Kind()])
+	return badRequest("%.300s must be %s", path, kindNames[mismatch.GoType.Kind()])
 }
 
 var kindNames = map[reflect.Kind]string{

@@ -65,8 +65,9 @@ func (s *Server) declareExchange(r *request) (any, error) {
 
 func (s *Server) deleteExchange(r *request) (any, error) {
 	x, err := r.exchange()
-	if err != nil {
+	ifUnused, unusedErr := r.condition("if-unused")
+	if err := cmp.Or(err, unusedErr); err != nil {
 		return nil, err
 	}
-	return nil, r.do(func(channel *broker.Channel) error { return channel.DeleteExchange(x.Name, r.option("if-unused")) })
+	return nil, r.do(func(channel *broker.Channel) error { return channel.DeleteExchange(x.Name, ifUnused) })
 }

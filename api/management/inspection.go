@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"math"
 	"net/http"
 	"strings"
@@ -84,7 +85,8 @@ func (s *Server) replay(r *request) (any, error) {
 		IDs     []string `json:"ids"`
 		Preview flag     `json:"preview"`
 	}
-	if err := cmp.Or(r.decode(&body), r.reserve(maxGetBytes)); err != nil {
+	// A misspelt "preview" must not move the messages.
+	if err := cmp.Or(r.decode(&body, json.RejectUnknownMembers(true)), r.reserve(maxGetBytes)); err != nil {
 		return nil, err
 	}
 	if len(body.IDs) == 0 {
@@ -109,7 +111,9 @@ func (s *Server) replay(r *request) (any, error) {
 			{"problem", step.Problem},
 		}
 	})}}
-	if !moved && !bool(body.Preview) {
+	if moved {
+		r.logChange()
+	} else if !body.Preview {
 		return reply{http.StatusConflict, answer}, err
 	}
 	return answer, err

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"math"
+	"strings"
 	"time"
 
 	"postern/broker"
@@ -140,6 +141,9 @@ func (s *Server) getMessages(r *request) (any, error) {
 	err = r.onChannel(func(connection *broker.Connection, channel *broker.Channel) (err error) {
 		if got, err = take(connection, channel, q.Name, int(min(body.Count, maxGetMessages))); err != nil || got == nil {
 			return err
+		}
+		if strings.HasSuffix(body.AckMode, "_false") {
+			r.logChange()
 		}
 		return settle(channel, got[len(got)-1].Tag)
 	})

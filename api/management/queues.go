@@ -1,6 +1,7 @@
 package management
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -109,8 +110,13 @@ func (r *request) onQueue(use func(channel *broker.Channel, name string) error) 
 }
 
 func (s *Server) deleteQueue(r *request) (any, error) {
+	ifUnused, unusedErr := r.condition("if-unused")
+	ifEmpty, emptyErr := r.condition("if-empty")
+	if err := cmp.Or(unusedErr, emptyErr); err != nil {
+		return nil, err
+	}
 	return nil, r.onQueue(func(channel *broker.Channel, name string) error {
-		_, err := channel.DeleteQueue(name, r.option("if-unused"), r.option("if-empty"))
+		_, err := channel.DeleteQueue(name, ifUnused, ifEmpty)
 		return err
 	})
 }

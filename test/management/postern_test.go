@@ -1,11 +1,15 @@
 package management
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 
 	"postern"
 	"postern/gateway"
@@ -35,6 +39,29 @@ func TestPublishingObeysAlarms(t *testing.T) {
 	c.want(503, "GET health/checks/alarms", "").has(`{"status":"failed","alarms":[{"resource":"disk"}]}`)
 	c.want(503, "POST exchanges/$V/amq.default/publish", `{"routing_key":"q","payload":""}`).says("low on disk")
 	c.get("queues/$V/q").has(`{"messages":0}`)
+}
+
+func TestAConditionOfADeleteHoldsAsPythonSpellsIt(t *testing.T) {
+	c := start(t)
+	c.want(201, "PUT queues/$V/q", "")
+	c.publish("amq.default", "q", "{}", "kept")
+	c.want(400, "DELETE queues/$V/q?if-empty=True", "").says("not empty")
+	c.want(204, "DELETE queues/$V/q?if-empty=False", "")
+}
+
+func TestAnyValueFromAClientComesBackAsJSON(t *testing.T) {
+	c := start(t)
+	_, channel := c.dial("\xff")
+	odd := amqp.Table{"nan": math.NaN(), "inf": float32(math.Inf(1)), "\xff": []byte{0xff}, "far": time.Unix(1<<60, 0), "list": []any{nil, math.Inf(-1)}}
+	must(channel.QueueDeclare("q", true, false, false, false, odd))
+	check(channel.QueueBind("q", "\xff", "amq.direct", false, odd))
+	check(channel.Publish("", "q", false, false, amqp.Publishing{Headers: odd, Type: "\xff"}))
+	must(channel.QueueDeclare("other", true, false, false, false, nil))
+	must(channel.Consume("other", "\xff", false, false, false, false, odd))
+	for _, path := range []string{"queues", "bindings", "consumers", "connections", "definitions", "queues/$V/q/peek?search=1"} {
+		expect(t, json.Valid([]byte(c.get(path).body)), true)
+	}
+	c.get("queues/$V/q/peek").says(`"nan":"NaN"`)
 }
 
 func TestPeek(t *testing.T) {
@@ -134,6 +161,10 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		{400, "GET queues/$V/q/peek?limit=501", "", "1 to 500"},
 		{400, "GET queues/$V/q/peek?from=x", "", "take one from a peek"},
 		{400, "POST queues/$V/q/replay", `{}`, "ids"},
+		{400, "POST queues/$V/q/replay", `{"ids":["1-0"],"dry_run":true}`, `no member \"dry_run\"`},
+		{400, "DELETE queues/$V/q?if-empty=yes", "", "true or false"},
+		{400, "DELETE queues/$V/q?if-unused", "", "true or false"},
+		{400, "DELETE exchanges/$V/amq.topic?if-unused=on", "", "true or false"},
 		{400, "GET queues?page=1&use_regex=true&name=(", "", "regular expression"},
 		{400, "GET queues?page=1&name=" + strings.Repeat(long, 5), "", "1024 bytes"},
 		{400, "PUT queues/$V/r", `{"durable":true,"arguments":{"x-queue-type":"stream"}}`, "stream"},
