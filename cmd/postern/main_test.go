@@ -55,8 +55,8 @@ type scriptServer struct {
 }
 
 // startServer is the script command "serve [VARIABLE=VALUE...] [FLAG...]". It
-// prints the start-up line, puts the first addresses in $HTTP and $AMQP, and
-// points publish and consume at them.
+// prints the start-up line, puts the first addresses in $HTTP, $AMQP and
+// $MANAGEMENT, and points publish and consume at them.
 func startServer(ts *testscript.TestScript, _ bool, args []string) {
 	command := exec.Command("postern", "serve", "--log-format=json")
 	command.Dir = ts.MkAbs(".")
@@ -80,12 +80,15 @@ func startServer(ts *testscript.TestScript, _ bool, args []string) {
 	log := bufio.NewReader(pipe)
 	*ts.Value(serverKey{}).(*scriptServer) = scriptServer{command, log}
 
-	var started struct{ HTTP, AMQP []string }
+	var started struct{ HTTP, AMQP, Management []string }
 	for started.HTTP == nil {
 		line, err := log.ReadBytes('\n')
 		fmt.Fprintf(ts.Stdout(), "%s", line)
 		ts.Check(err)
 		_ = json.Unmarshal(line, &started)
+	}
+	for _, address := range started.Management {
+		ts.Setenv("MANAGEMENT", address)
 	}
 	for protocol, addresses := range map[string][]string{"HTTP": started.HTTP, "AMQP": started.AMQP} {
 		if len(addresses) > 0 {

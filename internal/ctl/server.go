@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"syscall"
 
 	"postern/internal/client"
@@ -67,7 +68,7 @@ func (r *refusal) Error() string { return printable(r.Reason) }
 // isAbsence reports whether the server found nothing at a path, and did not say what.
 func isAbsence(err error) bool {
 	r, ok := errors.AsType[*refusal](err)
-	return ok && r.Kind == "Object Not Found"
+	return ok && (r.Kind == "Object Not Found" || strings.HasSuffix(r.Reason, "_not_found"))
 }
 
 // open returns the content of a success. The path follows /api, and content may be nil.

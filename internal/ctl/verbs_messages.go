@@ -93,6 +93,11 @@ func peek(c *call) error {
 	if err != nil {
 		return err
 	}
+	for _, m := range messages {
+		if m["payload_encoding"] == "base64" && !forScript {
+			m["payload"] = "(base64) " + cell(m["payload"])
+		}
+	}
 	if c.table(columns, messages); next != "" {
 		c.notef("There is more: go on with --from %s", next)
 	} else if len(messages) == 0 {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -66,8 +66,10 @@ func setDiskReserve(c *call) error {
 	return setSize(c, request, first)
 }
 
+var unitWithNoB = regexp.MustCompile(`\d[kKMG]$`)
+
 func setSize(c *call, request, size string) error {
-	if strings.TrimRight(size, "kKMG") != size { // To RabbitMQ, a unit with no B is binary.
+	if unitWithNoB.MatchString(size) { // To RabbitMQ it is binary.
 		size += "iB"
 	}
 	return c.do(request, row{"value": size}, nil)

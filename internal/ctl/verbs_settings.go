@@ -1,6 +1,7 @@
 package ctl
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -103,7 +104,11 @@ func exportDefinitions(c *call) error {
 	if err != nil {
 		return err
 	}
-	text := printableJSON(definitions) + "\n"
+	var indented bytes.Buffer // so that two exports can be compared by line
+	if err := json.Indent(&indented, definitions, "", "  "); err != nil {
+		return err
+	}
+	text := printableJSON(indented.Bytes()) + "\n"
 	if c.named["file"] == "-" {
 		fmt.Fprint(c.out, text)
 		return nil

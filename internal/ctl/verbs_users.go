@@ -19,11 +19,7 @@ var userVerbs = []verb{
 	{usage: "delete_user USER", summary: "Delete a user, and close their connections", request: "DELETE /users/{user}", done: "Deleted the user {user}"},
 	{
 		usage: "change_password USER [PASSWORD]", summary: "Set a user's password; one that is left out is asked for",
-		done: "Changed the password of {user}", run: editUser(func(c *call, user row) (err error) {
-			delete(user, "password_hash")
-			user["password"], err = c.passwordArgument(c.newPassword)
-			return err
-		}),
+		done: "Changed the password of {user}", run: editUser(changePassword),
 	}, {
 		usage: "clear_password USER", summary: "Let no password log a user in", done: "Cleared the password of {user}",
 		run: editUser(func(_ *call, user row) error {
@@ -109,6 +105,16 @@ func addUser(c *call) error {
 	return c.do("PUT /users/{name}", row{"password": password, "tags": ""}, nil)
 }
 
+func changePassword(c *call, user row) error {
+	password, err := c.passwordArgument(c.newPassword)
+	if err == nil && password == "" { // as from a variable that is not set
+		return errors.New("the password is empty, which would lock the user out; clear_password does that")
+	}
+	delete(user, "password_hash")
+	user["password"] = password
+	return err
+}
+
 // editUser sends the rest of a user back, since a PUT replaces all of them.
 func editUser(edit func(c *call, user row) error) func(*call) error {
 	return func(c *call) error {
@@ -160,10 +166,17 @@ func clearTopicPermissions(c *call) error {
 	return c.do("DELETE /topic-permissions/{vhost}/{user}", nil, nil)
 }
 
+var userLimits = []string{"max-connections", "max-channels"}
+
+// setUserLimits checks them all first, as each takes a request of its own.
 func setUserLimits(c *call) error {
-	var limits row
-	if decode(strings.NewReader(c.named["json"]), &limits) != nil {
-		return errors.New(`write the limits as an object, such as '{"max-connections":10}'`)
+	var limits map[string]*int
+	valid := decode(strings.NewReader(c.named["json"]), &limits) == nil
+	for name, value := range limits {
+		valid = valid && value != nil && slices.Contains(userLimits, name)
+	}
+	if !valid {
+		return errors.New(`write whole numbers for max-connections or max-channels, as in '{"max-connections":10}'`)
 	}
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		c.named["limit"] = name
@@ -175,7 +188,7 @@ func setUserLimits(c *call) error {
 }
 
 func clearUserLimits(c *call) error {
-	names := []string{"max-connections", "max-channels"}
+	names := userLimits
 	if limit := c.named["limit"]; slices.Contains(names, limit) {
 		names = []string{limit}
 	} else if limit != "all" {
