@@ -57,3 +57,12 @@ dist:
 # Needs to reach vuln.go.dev.
 vulncheck:
 	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...
+
+# The management API and the metrics beside RabbitMQ's, a peek into a backlog, and
+# what an open dashboard costs. ARGS='-queues 500 -messages 100000' makes it small.
+.PHONY: bench-operations
+bench-operations:
+	go test -run '^$$' -bench 'ManyQueues$$|Peek' ./test/management -args $(ARGS)
+	go test -run '^$$' -bench OpenOverview -benchtime 5x -tags integration ./test/dashboard
+	trap 'scripts/rabbitmq-peer stop 8' EXIT; peer=$$(scripts/rabbitmq-peer start 8) && POSTERN_BENCH_RABBITMQ=$$peer \
+		go test -run '^$$' -bench OfRabbitMQ -benchtime 3x -timeout 20m -tags integration ./test/management -args $(ARGS)

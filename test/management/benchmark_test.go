@@ -1,6 +1,7 @@
 package management
 
 import (
+	"flag"
 	"fmt"
 	"runtime"
 	"strings"
@@ -11,30 +12,56 @@ import (
 	"postern/message"
 )
 
-func BenchmarkQueueList(b *testing.B) { benchmarkQueueList(b, start(b)) }
+var (
+	queueCount  = flag.Int("queues", 10_000, "how many queues a benchmark lists")
+	queueLength = flag.Int("messages", 10_000_000, "how many messages a benchmark peeks into")
+)
 
-func benchmarkQueueList(b *testing.B, c client) {
-	const queues = 10_000
-	for first := 0; first < queues; first += 1000 {
-		entries := make([]string, 1000)
+func BenchmarkManyQueues(b *testing.B) {
+	c, metricsURL := startWithMetrics(b)
+	benchmarkManyQueues(b, c, metricsURL)
+}
+
+func benchmarkManyQueues(b *testing.B, c client, metricsURL string) {
+	const batch = 250
+	for first := 0; first < *queueCount; first += batch {
+		entries := make([]string, min(batch, *queueCount-first))
 		for i := range entries {
 			entries[i] = fmt.Sprintf(`{"name":"queue-%05d","durable":true,"auto_delete":false,"arguments":{}}`, first+i)
 		}
 		c.want(204, "POST definitions/$V", `{"queues":[`+strings.Join(entries, ",")+`]}`)
 	}
 	c.server = nil // so that the time is not the validator's
-	for _, query := range []string{"", "page=1", "page=1&sort=messages&sort_reverse=true"} {
-		b.Run("?"+query, func(b *testing.B) {
+	// RabbitMQ leaves a queue out of its figures until the queue has reported.
+	eventually(b, "a count of each queue", func() bool {
+		return strings.Count(c.get("queues/$V?columns=messages").body, `"messages"`) == *queueCount
+	})
+	list := func(query string) func() string { return func() string { return c.get("queues/$V?" + query).body } }
+	for _, each := range []struct {
+		name  string
+		fetch func() string
+	}{
+		{"list", list("")},
+		{"first-page", list("page=1")},
+		{"sorted-page", list("page=1&sort=messages&sort_reverse=true")},
+		{"metrics", func() string { return scrape(b, metricsURL) }},
+		{"metrics-per-object", func() string { return scrape(b, metricsURL+"/per-object") }},
+	} {
+		b.Run(each.name, func(b *testing.B) {
+			size := len(each.fetch())
 			for b.Loop() {
-				b.SetBytes(int64(len(c.get("queues/$V?" + query).body)))
+				each.fetch()
 			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms/op")
+			b.ReportMetric(float64(size>>10), "KiB-answer")
 		})
 	}
 }
 
 // BenchmarkPeek searches all of a long queue, while a publisher times its own steps.
 func BenchmarkPeek(b *testing.B) {
-	const length, batch = 10_000_000, 10_000
+	const batch = 10_000
 	c := start(b)
 	c.want(201, "PUT queues/$V/q", `{"durable":true}`)
 	channel := must(must(c.server.Broker().Connect(broker.Client{VHost: c.vhost, Internal: true})).OpenChannel(1))
@@ -45,7 +72,7 @@ func BenchmarkPeek(b *testing.B) {
 		}
 		must(channel.Flush())
 	}
-	for range length / batch {
+	for range *queueLength / batch {
 		for c.server.Broker().Congested() != nil {
 			time.Sleep(time.Millisecond)
 		}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,10 +20,19 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-func rabbitMQ(t testing.TB) client {
-	amqpURL := cmp.Or(os.Getenv("POSTERN_TEST_RABBITMQ"), "amqp://guest:guest@127.0.0.1:21000/")
+// besideAMQP returns the URL of one of the ports that scripts/rabbitmq-peer counts up.
+func besideAMQP(amqpURL string, offset int) string {
 	uri := must(amqp.ParseURI(amqpURL))
-	c := client{t: t, url: fmt.Sprintf("http://%s:%d", uri.Host, uri.Port+1), amqpURL: amqpURL, user: uri.Username, password: uri.Password}.withVHost()
+	return fmt.Sprintf("http://%s:%d", uri.Host, uri.Port+offset)
+}
+
+func clientOfRabbitMQ(t testing.TB, amqpURL string) client {
+	uri := must(amqp.ParseURI(amqpURL))
+	return client{t: t, url: besideAMQP(amqpURL, 1), amqpURL: amqpURL, user: uri.Username, password: uri.Password}.withVHost()
+}
+
+func rabbitMQ(t testing.TB) client {
+	c := clientOfRabbitMQ(t, cmp.Or(os.Getenv("POSTERN_TEST_RABBITMQ"), "amqp://guest:guest@127.0.0.1:21000/"))
 	t.Cleanup(func() { c.call("DELETE vhosts/$V", "") })
 	return c
 }
@@ -33,7 +43,31 @@ func TestRabbitMQ(t *testing.T) {
 	}
 }
 
-func BenchmarkQueueListOfRabbitMQ(b *testing.B) { benchmarkQueueList(b, rabbitMQ(b)) }
+// BenchmarkManyQueuesOfRabbitMQ needs a node of its own: it leaves the queues,
+// as deleting them takes RabbitMQ minutes.
+func BenchmarkManyQueuesOfRabbitMQ(b *testing.B) {
+	amqpURL := os.Getenv("POSTERN_BENCH_RABBITMQ")
+	if amqpURL == "" {
+		b.Fatal(`run this through "make bench-operations"`)
+	}
+	benchmarkManyQueues(b, clientOfRabbitMQ(b, amqpURL), besideAMQP(amqpURL, 6)+"/metrics")
+}
+
+func TestMetricsWithRabbitMQsPrefixAreRabbitMQs(t *testing.T) {
+	rabbit := rabbitMQ(t)
+	rabbit.want(201, "PUT queues/$V/q", `{"durable":true}`)
+	rabbit.dial("") // It lists no name of which it has no object.
+	_, metricsURL := startWithMetrics(t)
+	missing := regexp.MustCompile(`# TYPE rabbitmq_\w+ `).FindAllString(scrape(t, metricsURL), -1)
+	defer func() { t.Logf("RabbitMQ lacks %q", missing) }()
+	eventually(t, "RabbitMQ to have every name", func() bool {
+		theirs := scrape(t, besideAMQP(rabbit.amqpURL, 6)+"/metrics")
+		missing = slices.DeleteFunc(missing, func(name string) bool {
+			return strings.Contains(theirs, name) || strings.Contains(name, "_process_") // Prometheus's collector has more.
+		})
+		return len(missing) == 0
+	})
+}
 
 // otherRoles are the routes of which docs/management.md says that they differ.
 var otherRoles = []string{
