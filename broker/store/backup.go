@@ -129,6 +129,11 @@ func Unpack(archive io.Reader, to vfs.FS) error {
 		if !isDataFile(name) && name != manifestName {
 			return fmt.Errorf("the backup has a file %q, which is not the store's", name)
 		}
+		if name == manifestName { // The files that it names must exist before it does.
+			if err := to.SyncDir(); err != nil {
+				return err
+			}
+		}
 		file, err := to.Create(name)
 		if err != nil {
 			return err

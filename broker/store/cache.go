@@ -57,22 +57,26 @@ func (s *Store) load(b *block) (inMemory bool) {
 func (s *Store) loadFromDisk(b *block) {
 	s.readers <- struct{}{}
 	entries, err := s.readBlock(b.extent)
+	again := false
 	if err != nil && !isDamage(err) {
-		// Running out of descriptors, say, passes: the lane will ask again.
+		// Running out of descriptors, say, passes.
 		s.options.Logger.Warn("cannot read a segment", zap.Error(err))
-		s.pause(time.Second)
+		again = s.pause(time.Second)
 	}
 
 	s.mu.Lock()
 	b.loading, s.idleUpkeeps = false, 0
+	onLoad := b.lane.OnLoad
 	switch {
 	case b.gone: // It was purged or rewritten meanwhile, and its file may be too.
+	case again: // Whoever waits is not woken, so that its deadline can pass.
+		s.load(b)
+		onLoad = nil
 	case err == nil:
 		s.installEntries(b, entries)
 	case isDamage(err):
 		s.markDamaged(b, err)
 	}
-	onLoad := b.lane.OnLoad
 	s.mu.Unlock()
 	<-s.readers
 	if onLoad != nil {
@@ -100,7 +104,7 @@ func (s *Store) installEntries(b *block, entries []Entry) {
 		b.live.extend(span{entries[j].Seq, entries[j].Seq + 1})
 	}
 	if len(entries) == 0 {
-		s.segmentsShrank = true
+		s.surveyWanted = true
 		b.lane.releaseEmpty(i, i+1)
 		return
 	}

@@ -2,6 +2,8 @@ package store
 
 import (
 	"errors"
+	"fmt"
+	"syscall"
 	"time"
 
 	"postern/broker/store/vfs"
@@ -27,7 +29,7 @@ type Loss struct {
 // in it. If saveTo is not nil, what is intact goes to a new store there. A lane
 // whose name was lost gets one from rename. The store must not be open.
 func Check(fs, saveTo vfs.FS, options Options, rename func(lane uint64) string) (report Report, err error) {
-	s := newStore(fs, options)
+	s := newStore(readableParts{fs}, options)
 	s.tolerate = func(err error) { report.Losses = append(report.Losses, Loss{Err: err}) }
 	defer func() { err = errors.Join(err, s.log.close()) }()
 	if err := s.read(); err != nil {
@@ -39,7 +41,11 @@ func Check(fs, saveTo vfs.FS, options Options, rename func(lane uint64) string) 
 		if saved, err = Open(saveTo, options); err != nil {
 			return report, err
 		}
-		defer func() { err = errors.Join(err, saved.Close()) }()
+		defer func() {
+			if err = errors.Join(err, saved.Close()); err != nil {
+				err = errors.Join(err, Erase(saveTo)) // A part must not pass for the whole.
+			}
+		}()
 		saved.adoptValues(s.values.byKey)
 	}
 	for _, lane := range s.Lanes() {
@@ -58,7 +64,9 @@ func Check(fs, saveTo vfs.FS, options Options, rename func(lane uint64) string) 
 			}
 			entries = appendLive(entries[:0], entries, b.live, true)
 			report.Entries[lane.name] += int64(len(entries))
-			save(entries)
+			if err := save(entries); err != nil {
+				return report, err
+			}
 		}
 	}
 	return report, nil
@@ -78,16 +86,22 @@ func (s *Store) adoptValues(values map[string]value) {
 
 // adoptLane returns a function that copies entries, with their sequence numbers,
 // to a lane like the given one. On a nil store that function does nothing.
-func (s *Store) adoptLane(original *Lane) func([]Entry) {
+func (s *Store) adoptLane(original *Lane) func([]Entry) error {
 	if s == nil {
-		return func([]Entry) {}
+		return func([]Entry) error { return nil }
 	}
 	s.Begin()
 	defer s.End()
 	lane := s.CreateLane(original.name, true)
-	return func(entries []Entry) {
-		if relief := s.Congested(); relief != nil {
-			<-relief
+	return func(entries []Entry) error {
+		for relief := s.Congested(); relief != nil && s.starvation() == nil; relief = s.Congested() {
+			select {
+			case <-relief:
+			case <-time.After(time.Second):
+			}
+		}
+		if err := s.starvation(); err != nil {
+			return err
 		}
 		s.Begin()
 		defer s.End()
@@ -96,5 +110,33 @@ func (s *Store) adoptLane(original *Lane) func([]Entry) {
 			s.Enqueue(e.Message, e.Time, true, lane)
 		}
 		lane.seen = lane.next // Any of them may have been delivered.
+		return nil
 	}
+}
+
+func (s *Store) starvation() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.starved
+}
+
+// readableParts takes a sector that the disk cannot read for damage, so that a
+// check goes on past it. A running store tries such a read again instead.
+type readableParts struct{ vfs.FS }
+
+func (p readableParts) Open(name string) (vfs.File, error) {
+	file, err := p.FS.Open(name)
+	return readableFile{file}, err
+}
+
+func (p readableParts) OpenUncached(name string) (vfs.File, error) { return p.Open(name) }
+
+type readableFile struct{ vfs.File }
+
+func (f readableFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.File.ReadAt(p, offset)
+	if errors.Is(err, syscall.EIO) {
+		err = fmt.Errorf("%w: %w", errBadRecord, syscall.EIO)
+	}
+	return n, err
 }

@@ -2,7 +2,7 @@ package store
 
 import (
 	"errors"
-	"time"
+	"io/fs"
 
 	"go.uber.org/zap"
 )
@@ -21,8 +21,9 @@ func fatalOnError(err error) error {
 
 // checkpoint is called outside a transaction, for one cut at a time.
 func (s *Store) checkpoint(c *cut) {
+	s.removeFiles(c.disowned)
 	if err := s.finishCheckpoint(c, s.writeCheckpoint(c)); err != nil {
-		s.pause(time.Second)
+		s.awaitRetry(c)
 	}
 	s.Begin()
 	s.checkpointing = false
@@ -111,6 +112,7 @@ func (s *Store) finishCheckpoint(c *cut, err error) error {
 	var useless []string
 	s.mu.Lock()
 	oldValues := s.manifest.values
+	s.starved = forLackOfSpace(err)
 	if _, fatal := errors.AsType[fatalError](err); fatal {
 		s.fail(err)
 	} else if err != nil {
@@ -147,7 +149,7 @@ func fileNames(segments []*segment, values, kept valuesFile) (names []string) {
 // removeFiles only warns of a failure, because the next start tries again.
 func (s *Store) removeFiles(names []string) {
 	for _, name := range names {
-		if err := s.fs.Remove(name); err != nil {
+		if err := s.fs.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			s.options.Logger.Warn("cannot delete an unused file", zap.Error(err))
 		}
 	}
@@ -170,7 +172,7 @@ func (s *Store) install(c *cut) {
 		}
 		rewrite.lane.adoptSuccessors()
 	}
-	s.segmentsShrank = true // Messages may have been settled since the cut.
+	s.surveyWanted = true // Messages may have been settled since the cut.
 }
 
 // adoptSuccessors swaps in the stored blocks, with what is live by now.

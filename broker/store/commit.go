@@ -126,6 +126,7 @@ func (s *Store) commit() *cut {
 		s.logSettling(lane)
 	}
 	clear(s.settling)
+	disowned := s.disownEmptySegments()
 	record, commit := s.pending, s.forming
 	s.pending, s.spare, s.settling = startRecord(s.spare), nil, s.settling[:0]
 	s.writing, s.forming = commit, newCommit()
@@ -133,6 +134,9 @@ func (s *Store) commit() *cut {
 	s.joined = 0
 	s.logged = s.log.offset + int64(pageAligned(len(record)))
 	cut := s.cutIfDue(logPosition{s.log.commit + 1, s.log.file, s.logged})
+	if len(disowned) > 0 {
+		cut.disowned = s.backups.spare(disowned)
+	}
 	s.watchPressure()
 	s.mu.Unlock()
 

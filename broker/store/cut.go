@@ -15,6 +15,8 @@ type cut struct {
 	rewrites []laneRewrite
 	obsolete []*segment // nothing is left in these once the rewrites are done
 	created  []*segment
+	disowned []string // files to delete first, to make room
+	unstored int64
 
 	backups []chan<- checkpointResult // wait for this checkpoint
 
@@ -60,7 +62,7 @@ func (s *Store) cutIfDue(position logPosition) *cut {
 	}
 	c := &cut{manifest: manifest{position: position, sealed: s.sealing, nextLane: s.nextLane, values: s.manifest.values}}
 
-	c.backups, s.backups.waiting = s.backups.waiting, nil
+	c.backups, s.backups.waiting, c.unstored = s.backups.waiting, nil, s.unstored
 	s.surveySegments()
 	for _, g := range s.segments {
 		if g.sparse {

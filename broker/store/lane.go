@@ -156,7 +156,7 @@ func (l *Lane) Settle(ref Ref) {
 	gone := span{ref.Seq, ref.Seq + 1}
 	if oldest := l.blocks[0]; oldest.live[0].from == gone.from && oldest.live[0].to > gone.to {
 		oldest.live[0].from++ // The usual case: in order, and not the last of a span.
-		l.store.segmentsShrank = l.store.segmentsShrank || oldest.stored()
+		l.store.surveyWanted = l.store.surveyWanted || oldest.stored()
 	} else {
 		l.remove(gone)
 	}
@@ -194,7 +194,7 @@ func (l *Lane) remove(gone span) {
 	for ; end < len(l.blocks) && l.blocks[end].live[0].from < gone.to; end++ {
 		b := l.blocks[end]
 		b.live.remove(gone)
-		l.store.segmentsShrank = l.store.segmentsShrank || b.stored()
+		l.store.surveyWanted = l.store.surveyWanted || b.stored()
 	}
 	l.releaseEmpty(first, end)
 }

@@ -60,9 +60,12 @@ func (w *logWriter) moveTo(position logPosition) error {
 	if w.sizes[w.file] <= 2*w.nominal {
 		return nil
 	}
-	w.sizes[w.file] = w.nominal
-	return w.files[w.file].Truncate(w.nominal)
+	w.sizes[w.file] = pageAligned(w.reserved())
+	return w.files[w.file].Truncate(w.sizes[w.file])
 }
+
+// reserved is how much disk space a log keeps for itself.
+func (w *logWriter) reserved() int64 { return w.nominal + w.nominal/4 }
 
 func (w *logWriter) close() (err error) {
 	for _, file := range w.files {

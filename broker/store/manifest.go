@@ -15,6 +15,8 @@ const (
 	nextManifestName = "manifest.next"
 )
 
+var errNewerFormat = errors.New("use a newer Postern")
+
 // A manifest is one record, numbered with the last commit that it includes. The
 // file has it twice, since no message can be found without it.
 //
@@ -96,6 +98,7 @@ func (s *Store) restore(payload []byte, commit uint64) error {
 func (s *Store) segment(number uint64, size int64) *segment {
 	if s.segments[number] == nil {
 		s.segments[number] = &segment{number: number, size: size}
+		s.lastFile = max(s.lastFile, number) // Its file may be gone.
 	}
 	return s.segments[number]
 }
@@ -110,20 +113,32 @@ func (s *Store) readManifest() error {
 	if err != nil {
 		return err
 	}
+	// No checksum covers the version, so it is believed only if both copies fail.
 	err = s.readManifestCopy(file, 0, size/2)
-	if isDamage(err) && s.readManifestCopy(file, size/2, size/2) == nil {
-		s.options.Logger.Warn("the first copy of the manifest is damaged; the disk may be failing", zap.Error(err))
-		_ = s.stopAt(err)
-		return nil
+	switch {
+	case err == nil:
+		if _, err := readPayload(file, size/2, make([]byte, size-size/2), s.identity); err != nil {
+			s.warnOfManifestCopy(size / 2)
+		}
+	case (isDamage(err) || errors.Is(err, errNewerFormat)) && s.readManifestCopy(file, size/2, size/2) == nil:
+		s.warnOfManifestCopy(0)
+	default:
+		return err
 	}
-	return err
+	return nil
+}
+
+func (s *Store) warnOfManifestCopy(offset int64) {
+	err := s.damaged(manifestName, offset, errBadRecord)
+	s.options.Logger.Warn("one copy of the manifest is damaged; the disk may be failing", zap.Error(err))
+	_ = s.stopAt(err)
 }
 
 func (s *Store) readManifestCopy(file vfs.File, offset, size int64) error {
 	h, err := readHeader(file, offset, math.MaxInt64)
 	if err == nil && h.version > formatVersion {
-		return fmt.Errorf("%s has format version %d, and this Postern reads up to %d: use a newer Postern",
-			s.fs.Path(manifestName), h.version, formatVersion)
+		return fmt.Errorf("%s has format version %d, and this Postern reads up to %d: %w",
+			s.fs.Path(manifestName), h.version, formatVersion, errNewerFormat)
 	}
 	var payload []byte
 	if s.identity = h.identity; err == nil {

@@ -65,6 +65,22 @@ func (s *Store) logSettling(l *Lane) {
 	}
 }
 
+// logGaps settles all that lies between a lane's blocks. A restart then knows
+// that the transient messages there are gone too, and looks for none of them.
+func (s *Store) logGaps(l *Lane) {
+	var from uint64
+	settleUpTo := func(to uint64) {
+		if l.durable && to > from {
+			s.pending = appendNumbers(s.pending, opSettle, l.id, from, to-from, 0, 0)
+		}
+	}
+	for _, b := range l.blocks {
+		settleUpTo(b.live[0].from)
+		from = b.live.end()
+	}
+	settleUpTo(l.next)
+}
+
 func appendSetValue(dst []byte, key string, v value) []byte {
 	dst = appendBytes(appendBytes(append(dst, opSetValue), key), v.data)
 	return appendNumbers(dst, uint64(v.expires))

@@ -1,10 +1,6 @@
 package store
 
-import (
-	"time"
-
-	"go.uber.org/zap"
-)
+import "time"
 
 // Congested returns nil when there is room for more messages, and otherwise a
 // channel that is closed when there is. Enqueue never refuses, so publishers
@@ -33,26 +29,6 @@ func (s *Store) watchPressure() {
 	}
 }
 
-// measureDisk runs after each checkpoint, since only those take up more space.
-func (s *Store) measureDisk() {
-	free, err := s.fs.Free()
-	if err != nil {
-		s.options.Logger.Warn("cannot measure free disk space", zap.Error(err))
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stats.DiskFree = free
-	s.judgeDisk()
-}
-
-func (s *Store) judgeDisk() {
-	if low := s.stats.DiskFree < s.options.DiskReserve; low != s.lowOnDisk {
-		s.lowOnDisk = low
-		s.options.OnLowDisk(low)
-	}
-}
-
 func (s *Store) runUpkeep() {
 	for s.pause(time.Second) {
 		s.upkeep()
@@ -65,8 +41,8 @@ func (s *Store) upkeep() {
 	s.Begin()
 	defer s.End()
 	s.values.sweep(time.Now().UnixMilli())
-	if s.segmentsShrank && !s.checkpointing {
-		s.segmentsShrank = false
+	if s.surveyWanted && !s.checkpointing {
+		s.surveyWanted = false
 		s.checkpointWanted = s.checkpointWanted || s.surveySegments()
 	}
 	if s.idleUpkeeps++; s.unstored != s.lastUnstored {

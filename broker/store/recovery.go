@@ -31,7 +31,7 @@ func (s *Store) recover() error {
 	for _, lane := range s.lanes {
 		lane.rewind(crashed)
 	}
-	s.segmentsShrank = true
+	s.surveyWanted = true
 
 	// A process that was killed leaves writes that can be read but could still
 	// be lost. Nothing may be built on them until they are durable.
@@ -40,7 +40,7 @@ func (s *Store) recover() error {
 			return err
 		}
 		// With its space set aside, a log takes acks even when the disk is full.
-		if err := file.Reserve(s.options.LogSize + s.options.LogSize/4); err != nil {
+		if err := file.Reserve(s.log.reserved()); err != nil {
 			return fmt.Errorf("the disk has no room for the store's log: %w", err)
 		}
 	}

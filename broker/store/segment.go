@@ -50,12 +50,12 @@ func (s *Store) surveySegments() (reclaimable bool) {
 			}
 		}
 	}
-	budget := s.options.MemoryBudget
+	budget, room := s.options.MemoryBudget, s.roomToMove()
 	byNumber := func(a, b *segment) int { return cmp.Compare(a.number, b.number) }
 	for _, g := range slices.SortedFunc(maps.Values(s.segments), byNumber) {
-		if g.blocks == 0 || g.live <= g.size/4 && budget > 0 && !s.lowOnDisk {
+		if g.blocks == 0 || g.live <= g.size/4 && budget > 0 && g.live < room {
 			g.sparse, reclaimable = true, true
-			budget -= g.live
+			budget, room = budget-g.live, room-g.live
 		}
 	}
 	return reclaimable

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
 	"maps"
@@ -10,10 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"postern/broker/store/vfs/lossy"
-	"postern/message"
 )
 
 var (
@@ -25,20 +22,28 @@ var (
 // at a random file operation, during recovery too, and compares what is left
 // with a model. It runs the store's background work itself, so a seed repeats.
 func TestPowerCuts(t *testing.T) {
-	const cutsPerDisk = 10
 	for seed := range uint64(*powerCuts / cutsPerDisk) {
-		t.Run(fmt.Sprint("seed=", *firstSeed+seed), func(t *testing.T) {
-			sim := newSimulation(t, *firstSeed+seed)
-			for sim.cuts < cutsPerDisk {
-				sim.life()
-			}
-			sim.finish()
-		})
+		t.Run(fmt.Sprint("seed=", *firstSeed+seed), func(t *testing.T) { simulate(t, lossy.New(), *firstSeed+seed) })
 	}
 }
 
+const cutsPerDisk = 10
+
+// A judge is a [testing.T], or one that expects the failure.
+type judge interface {
+	Fatalf(format string, args ...any)
+}
+
+func simulate(t judge, disk *lossy.Disk, seed uint64) {
+	sim := newSimulation(t, disk, seed)
+	for sim.cuts < cutsPerDisk {
+		sim.life()
+	}
+	sim.finish()
+}
+
 type simulation struct {
-	t       *testing.T
+	t       judge
 	random  *rand.Rand
 	options Options
 	disk    *lossy.Disk
@@ -56,9 +61,9 @@ type simulation struct {
 	commits   uint64 // the number of the confirmed one
 }
 
-func newSimulation(t *testing.T, seed uint64) *simulation {
+func newSimulation(t judge, disk *lossy.Disk, seed uint64) *simulation {
 	random := rand.New(rand.NewPCG(seed, 0))
-	return &simulation{t: t, random: random, disk: lossy.New(), confirmed: newModel(), options: Options{
+	return &simulation{t: t, random: random, disk: disk, confirmed: newModel(), options: Options{
 		LogSize:      pageSize << (1 + random.IntN(5)),
 		MemoryBudget: 4096 << random.IntN(6),
 		BlockSize:    256 << random.IntN(6),
@@ -67,11 +72,13 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 
 // life is one run of the process, from start to crash or clean exit.
 func (sim *simulation) life() {
+	kills := 1 // in three
 	switch n := sim.random.IntN(6); {
 	case n < 1 || n < 4 && sim.killed:
 		sim.disk.Inject(stopAtSync("log", sim.random.IntN(4)))
 	case n < 2:
-		sim.disk.Inject(stopAtSync(".", sim.random.IntN(6)))
+		sim.disk.Inject(stopAtSync(".", sim.random.IntN(12)))
+		kills = 2 // The next life may then build on a manifest that can still be lost.
 	case n < 3:
 		sim.disk.Inject(sim.runOutOfSpace)
 		fallthrough
@@ -86,7 +93,7 @@ func (sim *simulation) life() {
 			sim.close()
 		}
 	}
-	if sim.killed = sim.random.IntN(3) == 0; sim.killed {
+	if sim.killed = sim.random.IntN(3) < kills; sim.killed {
 		sim.disk = sim.disk.Kill()
 		return
 	}
@@ -156,7 +163,7 @@ func (sim *simulation) close() {
 // finish drains a healthy disk and checks that all the space comes back.
 func (sim *simulation) finish() {
 	if !sim.open() {
-		sim.t.Fatal("a healthy disk did not open")
+		sim.t.Fatalf("a healthy disk did not open")
 	}
 	for _, name := range slices.Sorted(maps.Keys(sim.lanes)) {
 		for sim.model.lanes[name].head() != nil {
@@ -171,11 +178,11 @@ func (sim *simulation) finish() {
 	if left := slices.DeleteFunc(files, func(n string) bool { return !strings.HasSuffix(n, segmentSuffix) }); len(left) > 0 {
 		// Void entries are found only when their block is next read.
 		if !slices.ContainsFunc(sim.store.Lanes(), func(l *Lane) bool { return len(l.blocks) > 0 && l.blocks[0].inherited }) {
-			sim.t.Errorf("every lane is empty, but %v remain", left)
+			sim.t.Fatalf("every lane is empty, but %v remain", left)
 		}
 	}
 	if sim.store.unstored != 0 {
-		sim.t.Errorf("every lane is empty, but %d bytes of memory are counted", sim.store.unstored)
+		sim.t.Fatalf("every lane is empty, but %d bytes of memory are counted", sim.store.unstored)
 	}
 }
 
@@ -189,11 +196,11 @@ func (sim *simulation) step() {
 		sim.store.upkeep()
 	default:
 		sim.store.Begin()
+		defer sim.store.End()
 		for range 1 + sim.random.IntN(6) {
 			sim.operate()
 		}
 		sim.compare()
-		sim.store.End()
 	}
 }
 
@@ -218,160 +225,6 @@ func (sim *simulation) runBackground() {
 		task := sim.background[i]
 		sim.background = slices.Delete(sim.background, i, i+1)
 		task()
-	}
-}
-
-func (sim *simulation) operate() {
-	names := slices.Sorted(maps.Keys(sim.lanes))
-	n := sim.random.IntN(300)
-	if len(names) == 0 || n < 3 && len(names) < 5 {
-		sim.createLane()
-		return
-	}
-	name := names[sim.random.IntN(len(names))]
-	lane, want := sim.lanes[name], sim.model.lanes[name]
-	switch {
-	case n < 100:
-		sim.enqueue(names)
-	case n < 190:
-		sim.take(name)
-	case n < 260:
-		sim.settle(name)
-	case n < 280:
-		if m := sim.pickTaken(want); m != nil {
-			sim.check(lane.Fetch(m.ref), m)
-			lane.Return(m.ref)
-			m.taken = false
-		}
-	case n < 286:
-		sim.browse(lane, want)
-	case n < 297:
-		sim.changeValue()
-	case n < 299:
-		if got, count := lane.Purge(), want.ready().count; got != int(count) {
-			sim.t.Fatalf("purged %d of %s, want %d", got, name, count)
-		}
-		want.messages = slices.DeleteFunc(want.messages, func(m modelMessage) bool { return !m.taken })
-	default:
-		lane.Drop()
-		delete(sim.lanes, name)
-		delete(sim.model.lanes, name)
-	}
-}
-
-func (sim *simulation) createLane() {
-	sim.names++
-	name, durable := fmt.Sprint("lane", sim.names), sim.random.IntN(5) > 0
-	sim.lanes[name], sim.model.lanes[name] = sim.store.CreateLane(name, durable), &modelLane{durable: durable}
-}
-
-func (sim *simulation) enqueue(names []string) {
-	sim.names++
-	body := bytes.Repeat(fmt.Append(nil, sim.names, " "), 1+sim.random.IntN(1<<sim.random.IntN(9)))
-	m := message.New(message.Parts{RoutingKey: "key", Body: body})
-	persistent, at := sim.random.IntN(4) > 0, sim.random.Int64()
-	var lanes []*Lane
-	for _, i := range sim.random.Perm(len(names))[:1+sim.random.IntN(min(len(names), 2))] {
-		want := sim.model.lanes[names[i]]
-		want.messages = append(want.messages, modelMessage{message: m, time: at, persistent: persistent && want.durable})
-		lanes = append(lanes, sim.lanes[names[i]])
-	}
-	sim.store.Enqueue(m, at, persistent, lanes...)
-}
-
-func (sim *simulation) take(name string) {
-	lane, want := sim.lanes[name], sim.model.lanes[name].head()
-	head := lane.Head()
-	if err := lane.Damage(); err != nil {
-		sim.t.Fatal(err)
-	}
-	if head == nil {
-		if want != nil && len(sim.background) == 0 {
-			sim.t.Fatalf("%s has ready messages, but offers none and loads none", name)
-		}
-		return
-	}
-	sim.check(head, want)
-	want.ref = head.Ref
-	if again := lane.Take(head); want.seen && !again {
-		sim.t.Fatalf("%s: a message was taken twice, and not marked", name)
-	}
-	want.taken, want.seen = true, true
-}
-
-func (sim *simulation) check(got *Entry, want *modelMessage) {
-	if got == nil {
-		return // It is on its way from disk.
-	}
-	if want == nil || !bytes.Equal(got.Message.Wire(), want.message.Wire()) || got.Time != want.time {
-		sim.t.Fatalf("got the message %.20q, want %+v", got.Message.Body(), want)
-	}
-}
-
-func (sim *simulation) pickTaken(lane *modelLane) *modelMessage {
-	taken := lane.takenIndexes()
-	if len(taken) == 0 {
-		return nil
-	}
-	return &lane.messages[taken[sim.random.IntN(len(taken))*sim.random.IntN(2)]]
-}
-
-func (sim *simulation) settle(name string) {
-	want := sim.model.lanes[name]
-	if m := sim.pickTaken(want); m != nil {
-		ref := m.ref
-		sim.lanes[name].Settle(ref)
-		want.messages = slices.DeleteFunc(want.messages, func(m modelMessage) bool { return m.taken && m.ref == ref })
-	}
-}
-
-// browse views all the ready messages, and removes a few of them.
-func (sim *simulation) browse(lane *Lane, want *modelLane) {
-	var entries []Entry
-	for view := lane.View(0); view != nil; view = lane.View(view.Next) {
-		more, err := view.Read()
-		if err != nil {
-			return // The disk has stopped.
-		}
-		entries = append(entries, more...)
-	}
-	if len(entries) != lane.Len() {
-		sim.t.Fatalf("the views show %d of %d ready messages", len(entries), lane.Len())
-	}
-	var chosen []Ref
-	want.messages = slices.DeleteFunc(want.messages, func(m modelMessage) bool {
-		if m.taken {
-			return false
-		}
-		entry := entries[0]
-		sim.check(&entry, &m)
-		if entries = entries[1:]; sim.random.IntN(8) > 0 {
-			return false
-		}
-		chosen = append(chosen, entry.Ref)
-		return true
-	})
-	wereReady := lane.AllReady(chosen)
-	if lane.Remove(chosen); !wereReady || len(chosen) > 0 && lane.AllReady(chosen) {
-		sim.t.Fatal("AllReady is wrong about messages that were removed")
-	}
-}
-
-func (sim *simulation) changeValue() {
-	key, data := fmt.Sprint("key", sim.random.IntN(8)), strings.Repeat(fmt.Sprint(sim.names), sim.random.IntN(60))
-	switch sim.random.IntN(5) {
-	case 0:
-		sim.store.Delete(key)
-		delete(sim.model.values, key)
-	case 1:
-		sim.store.Set(key, []byte(data), time.Now().Add(-time.Hour))
-		delete(sim.model.values, key)
-	case 2:
-		sim.store.Set(key, []byte(data), time.Now().Add(time.Hour))
-		sim.model.values[key] = data
-	default:
-		sim.store.Set(key, []byte(data), time.Time{})
-		sim.model.values[key] = data
 	}
 }
 

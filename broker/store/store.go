@@ -101,10 +101,11 @@ type Store struct {
 
 	manifest         manifest // the one on disk, without its lanes
 	lowOnDisk        bool
+	starved          error // why the last checkpoint failed, if for lack of space
 	checkpointing    bool
 	checkpointWanted bool
 	backups          backups
-	segmentsShrank   bool // since the last survey
+	surveyWanted     bool // segments may have become worth deleting or moving
 	closing          bool // nothing more is loaded
 	sealing          bool // the next checkpoint is the last
 }

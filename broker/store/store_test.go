@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -151,105 +150,6 @@ func TestRealDirectory(t *testing.T) {
 	f.expect(want...)
 }
 
-func TestTornCommitIsDropped(t *testing.T) {
-	for cut := range int64(headerSize + 20) {
-		disk := lossy.New()
-		f := open(t, disk, small)
-		f.mustPublish("whole")
-		last := f.log.offset
-		f.mustPublish("torn, however little of it is missing")
-		disk = f.crash(disk)
-		edit(t, disk, "log-0", last+cut, func(b []byte) { clear(b) })
-
-		f = open(t, disk, small)
-		f.mustPublish("later")
-		f = open(t, f.crash(disk), small)
-		f.expect("whole", "later")
-		_ = f.Close()
-	}
-}
-
-func TestDamagedCommitIsReported(t *testing.T) {
-	for at := range int64(headerSize + 10) {
-		disk := lossy.New()
-		f := open(t, disk, small)
-		f.mustPublish("first")
-		offset := f.log.offset
-		f.mustPublish("damaged")
-		f.mustPublish("proof that it was durable")
-		disk = f.crash(disk)
-		edit(t, disk, "log-0", offset+at, flip)
-
-		_, err := Open(disk, small)
-		if damage, ok := errors.AsType[*DamageError](err); !ok || damage.Path != "log-0" || damage.Offset != offset {
-			t.Fatalf("byte %d: got %v, want damage in log-0 at %d", at, err, offset)
-		}
-	}
-}
-
-func TestDamagedSegmentStopsItsLane(t *testing.T) {
-	disk := lossy.New()
-	f := open(t, disk, small)
-	f.mustPublish("corrupt")
-	_ = f.Close()
-	name := numberedName(1, segmentSuffix)
-	edit(t, disk, name, headerSize+16, flip)
-
-	f = open(t, disk, small)
-	defer f.Close()
-	f.expect()
-	f.Begin()
-	if damage, ok := errors.AsType[*DamageError](f.lane.Damage()); !ok || damage.Path != name {
-		t.Errorf("got %v, want damage in %s", f.lane.Damage(), name)
-	}
-	f.lane.Purge()
-	f.End()
-	f.mustPublish("fine")
-	f.expect("fine")
-}
-
-func TestRefusesWhatItCannotTrust(t *testing.T) {
-	for want, harm := range map[string]func(*lossy.Disk){
-		"use a newer Postern": func(d *lossy.Disk) { edit(t, d, manifestName, 3, func(b []byte) { b[0]++ }) },
-		"manifest is damaged": func(d *lossy.Disk) { edit(t, d, manifestName, 0, func(b []byte) { clear(b[headerSize:]) }) },
-		"manifest is missing": func(d *lossy.Disk) { _ = d.Remove(manifestName) },
-	} {
-		disk := lossy.New()
-		f := open(t, disk, small)
-		f.mustPublish("precious")
-		_ = f.Close()
-		harm(disk)
-		disk.Inject(func(op, name string) error {
-			if !slices.Contains([]string{"list", "open", "stat", "read"}, op) {
-				t.Errorf("%s: the store did %s %s", want, op, name)
-			}
-			return nil
-		})
-		if _, err := Open(disk, small); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-}
-
-func TestFailedSyncIsFinal(t *testing.T) {
-	disk := lossy.New()
-	f := open(t, disk, small)
-	disk.Inject(func(op, _ string) error {
-		if op == "sync" {
-			return syscall.EIO
-		}
-		return nil
-	})
-	first := f.publish("one")
-	<-f.Failed()
-	disk.Inject(nil)
-	for _, err := range []error{first, f.publish("two"), f.Close()} {
-		if !errors.Is(err, syscall.EIO) {
-			t.Errorf("got %v, want the failure of the sync", err)
-		}
-	}
-}
-
 func TestOnlyTakenMessagesAreMarkedAfterCleanExit(t *testing.T) {
 	disk := lossy.New()
 	f := open(t, disk, small)
@@ -269,27 +169,6 @@ func TestOnlyTakenMessagesAreMarkedAfterCleanExit(t *testing.T) {
 	}
 }
 
-func TestBacklogLeavesMemoryAndSpaceComesBack(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		disk := lossy.New()
-		f := open(t, disk, small)
-		defer f.Close()
-		for range 200 {
-			f.mustPublish(slices.Repeat([]string{strings.Repeat("x", 100)}, 50)...)
-			synctest.Wait()
-		}
-		full := segmentBytes(disk)
-		if f.unstored > small.MemoryBudget || full < 900_000 {
-			t.Fatalf("%d bytes are in memory and %d in segments", f.unstored, full)
-		}
-		f.drain(func(i int) bool { return i%1000 == 0 })
-		time.Sleep(5 * time.Second)
-		if left := segmentBytes(disk); left > full/100 {
-			t.Errorf("with one message in a thousand unsettled, %d of %d bytes remain", left, full)
-		}
-	})
-}
-
 func TestSlowlyGrowingLaneDoesNotSplinter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := open(t, lossy.New(), Options{})
@@ -304,40 +183,6 @@ func TestSlowlyGrowingLaneDoesNotSplinter(t *testing.T) {
 		if blocks := len(f.lane.blocks); blocks > 8 {
 			t.Errorf("200 small messages are in %d blocks", blocks)
 		}
-	})
-}
-
-func TestLowDiskIsAnnounced(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		disk, options, low := lossy.New(), small, make(chan bool, 1)
-		options.OnLowDisk = func(now bool) { low <- now }
-		f := open(t, disk, options)
-		defer f.Close()
-		disk.SetCapacity(2*small.LogSize + small.MemoryBudget)
-		started := <-low
-		disk.SetCapacity(1 << 30)
-		if ended := !<-low; !started || !ended {
-			t.Errorf("the alarm started: %v; ended: %v", started, ended)
-		}
-	})
-}
-
-func TestCongestedUntilCheckpointSucceeds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		disk := lossy.New()
-		f := open(t, disk, Options{LogSize: 1 << 20, MemoryBudget: 64 << 10})
-		defer f.Close()
-		disk.SetCapacity(2 << 20)
-		body := strings.Repeat("x", 200<<10)
-		f.mustPublish(body)
-		time.Sleep(time.Minute)
-		relief := f.Congested()
-		if relief == nil {
-			t.Fatal("memory is over its limit, and the store is not congested")
-		}
-		disk.SetCapacity(1 << 30)
-		<-relief
-		f.expect(body)
 	})
 }
 

@@ -59,7 +59,7 @@ func check(command *cobra.Command, dataDir, saveTo string) error {
 	if err := logs.openLogs(); err != nil {
 		return err
 	}
-	report, err := broker.Check(data, saved, logs.Logger)
+	report, err := broker.Check(data.ReadOnly(), saved, logs.Logger)
 	out := command.OutOrStdout()
 	for _, loss := range report.Losses {
 		if fmt.Fprintln(out, loss.Err); loss.Lane != "" {

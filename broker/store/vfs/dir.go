@@ -17,8 +17,9 @@ const LockName = "lock"
 
 // A Dir is a directory of the operating system, locked against other processes.
 type Dir struct {
-	path string
-	lock *flock.Flock
+	path   string
+	lock   *flock.Flock
+	access int // how files are opened
 }
 
 // OpenDir locks the directory at path, first creating it, with mode 0700.
@@ -26,7 +27,7 @@ func OpenDir(path string) (*Dir, error) {
 	if err := makeDurably(filepath.Clean(path)); err != nil {
 		return nil, err
 	}
-	d := &Dir{path: path, lock: flock.New(filepath.Join(path, LockName))}
+	d := &Dir{path: path, lock: flock.New(filepath.Join(path, LockName)), access: os.O_RDWR}
 	locked, err := d.lock.TryLock()
 	if err != nil {
 		return nil, err
@@ -58,6 +59,13 @@ func makeDurably(path string) error {
 		return err
 	}
 	return syncDir(parent)
+}
+
+// ReadOnly opens files only for reading from now on, which a file system still
+// allows when errors have made it read-only.
+func (d *Dir) ReadOnly() *Dir {
+	d.access = os.O_RDONLY
+	return d
 }
 
 // Close releases the lock.
@@ -95,7 +103,7 @@ func (d *Dir) List() ([]string, error) {
 }
 
 func (d *Dir) open(name string, flag int) (File, error) {
-	f, err := os.OpenFile(d.Path(name), os.O_RDWR|flag, 0o600)
+	f, err := os.OpenFile(d.Path(name), d.access|flag, 0o600)
 	if err != nil {
 		return nil, err
 	}

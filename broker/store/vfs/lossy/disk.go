@@ -20,13 +20,14 @@ var ErrStopped = errors.New("lossy: the disk has stopped")
 
 // A Disk implements [vfs.FS].
 type Disk struct {
-	mu        sync.Mutex // guards the disk and all its files
-	names     map[string]*inode
-	durable   map[string]*inode
-	changes   []nameChange // lead from durable to names
-	remaining int          // operations until the disk stops
-	capacity  int64
-	fault     func(op, name string) error
+	mu         sync.Mutex // guards the disk and all its files
+	names      map[string]*inode
+	durable    map[string]*inode
+	changes    []nameChange // lead from durable to names
+	remaining  int          // operations until the disk stops
+	capacity   int64
+	fault      func(op, name string) error
+	ignoreSync func() bool
 }
 
 // A nameChange removes one name, adds one, or both at once.
@@ -47,6 +48,12 @@ func New() *Disk { return newDisk(map[string]*inode{}) }
 
 func newDisk(names map[string]*inode) *Disk {
 	return &Disk{names: names, durable: maps.Clone(names), remaining: math.MaxInt, capacity: 1 << 50}
+}
+
+func (d *Disk) successor(names map[string]*inode) *Disk {
+	next := newDisk(names)
+	next.ignoreSync = d.ignoreSync
+	return next
 }
 
 // StopAfter makes the disk fail for good after that many more operations.
@@ -70,6 +77,21 @@ func (d *Disk) Inject(fault func(op, name string) error) {
 	d.fault = fault
 }
 
+// IgnoreSyncs makes a sync succeed and do nothing whenever ignore says so, on
+// this disk and after its restarts. It shows what a missing sync would cost.
+func (d *Disk) IgnoreSyncs(ignore func() bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.ignoreSync = ignore
+}
+
+// Stopped reports whether an operation has found the disk stopped.
+func (d *Disk) Stopped() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.remaining < 0
+}
+
 // CutPower stops the disk and returns what the next boot finds. Each unsynced
 // sector and each unsynced change of name survives or not, on its own.
 func (d *Disk) CutPower(random *rand.Rand) *Disk {
@@ -90,7 +112,7 @@ func (d *Disk) CutPower(random *rand.Rand) *Disk {
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		names[name] = names[name].afterPowerCut(survives())
 	}
-	return newDisk(names)
+	return d.successor(names)
 }
 
 // Kill stops the disk for its present user and returns it as the next process
@@ -99,7 +121,7 @@ func (d *Disk) Kill() *Disk {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.remaining = 0
-	next := newDisk(d.names)
+	next := d.successor(d.names)
 	next.durable, next.changes = d.durable, d.changes
 	return next
 }
@@ -114,7 +136,7 @@ func (d *Disk) do(op, name string, operation func() error) error {
 	} else if d.fault != nil {
 		err = d.fault(op, name)
 	}
-	if err == nil {
+	if err == nil && (op != "sync" || d.ignoreSync == nil || !d.ignoreSync()) {
 		err = operation()
 	}
 	if err != nil {
