@@ -117,10 +117,12 @@ func Open(config Config) (*Broker, error) {
 		}
 		return b.bootstrap()
 	})
+	if err == nil {
+		err = b.keys.recall()
+	}
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	b.keys.recall()
 	b.SetMemoryLimit(config.MemoryLimit)
 	return b, nil
 }

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"encoding/binary"
+	"fmt"
 	"strings"
 
 	"postern/broker/store"
@@ -61,7 +62,7 @@ func (k *keyring) restoreLane(r record, lane *store.Lane) {
 
 // recall reads the keys back. It is called outside a transaction, before any
 // client is let in. Keys behind damage, which the store reports, are lost.
-func (k *keyring) recall() {
+func (k *keyring) recall() error {
 	b, loaded := k.broker, make(chan struct{}, 1)
 	b.begin()
 	defer b.end()
@@ -80,8 +81,10 @@ func (k *keyring) recall() {
 				break
 			} else if head == nil {
 				b.end()
-				<-loaded
-				b.begin()
+				err := awaitLoad(loaded)
+				if b.begin(); err != nil {
+					return fmt.Errorf("cannot read the idempotency keys: %w", err)
+				}
 				continue
 			}
 			if name := head.Message.RoutingKey(); name != user {
@@ -95,4 +98,5 @@ func (k *keyring) recall() {
 		}
 	}
 	k.remind()
+	return nil
 }

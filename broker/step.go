@@ -115,3 +115,13 @@ func (r *reminder) cancel() {
 	}
 	r.at = 0
 }
+
+// awaitLoad waits, outside a transaction, for a message to come from disk.
+func awaitLoad(loaded <-chan struct{}) error {
+	select {
+	case <-loaded:
+		return nil
+	case <-time.After(loadTimeout):
+		return InternalError.Errorf("the disk did not answer within %v", loadTimeout)
+	}
+}
