@@ -9,11 +9,15 @@ import (
 	"postern/broker"
 )
 
+// A client that has begun a message must finish it, or send another StallStep of
+// it, in each StallTimeout.
 const (
-	// A client that has begun a message must finish it, or send another stallStep
-	// of it, in each stallTimeout. One that others are waiting for must send more.
-	stallTimeout  = time.Minute
-	stallStep     = 16 << 10
+	StallTimeout = time.Minute
+	StallStep    = 16 << 10
+)
+
+const (
+	// overdraftStep replaces StallStep for the client that others are waiting for.
 	overdraftStep = 1 << 20
 	// potCheck is how often a reader that waits for memory asks again.
 	potCheck = 20 * time.Millisecond
@@ -52,7 +56,7 @@ func (l *Link) BeforeRead(silence time.Duration, unfinished int) error {
 	}
 	l.awaitRoom()
 	var deadline time.Time
-	left := stallTimeout - l.waited
+	left := StallTimeout - l.waited
 	if l.mayStall = unfinished > 0 && (silence == 0 || left < silence); l.mayStall {
 		silence = left
 	}
@@ -67,7 +71,7 @@ func (in *intake) step() int {
 	if in.overdrawn {
 		return overdraftStep
 	}
-	return stallStep
+	return StallStep
 }
 
 func (l *Link) awaitMemory(unfinished int) error {

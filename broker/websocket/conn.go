@@ -5,10 +5,12 @@ import (
 	"errors"
 	"io"
 	"net"
+	"time"
 	"unicode/utf8"
 
 	"github.com/coder/websocket"
 
+	"postern/broker/frontend"
 	"postern/internal/listen"
 )
 
@@ -23,6 +25,7 @@ type conn struct {
 	text    bool
 	carrier listen.Carrier
 	message io.Reader // that is being read, or nil
+	stall   *time.Timer
 }
 
 // Carrier implements [listen.Carried].
@@ -40,11 +43,23 @@ func (c *conn) Read(p []byte) (n int, err error) {
 				return 0, errText
 			}
 		}
-		if n, err = c.message.Read(p); err == io.EOF { //nolint:errorlint // Only the bare one is a message's end.
+		if n, err = c.readMessage(p); err == io.EOF { //nolint:errorlint // Only the bare one is a message's end.
 			c.message, err = nil, nil
 		}
 	}
 	return n, err
+}
+
+// readMessage watches for a stall itself. The library returns only when it has filled
+// the buffer or finished the frame, so until then the front end sees no progress.
+func (c *conn) readMessage(p []byte) (int, error) {
+	if c.stall == nil {
+		c.stall = time.AfterFunc(frontend.StallTimeout, func() { _ = c.Close() })
+	} else {
+		c.stall.Reset(frontend.StallTimeout)
+	}
+	defer c.stall.Stop()
+	return c.message.Read(p[:min(len(p), frontend.StallStep)])
 }
 
 func (c *conn) Write(p []byte) (int, error) {
