@@ -15,7 +15,7 @@ type ConsumerSpec struct {
 	Queue     string
 	Tag       string // the broker makes one up if it is empty
 	NoAck     bool   // a message is settled as it is sent
-	Exclusive bool
+	Exclusive bool   // a quorum queue ignores it, as in RabbitMQ
 	Arguments message.Table
 	// Prefetch, unless 0, takes the place of the channel's for this consumer.
 	Prefetch int
@@ -23,6 +23,8 @@ type ConsumerSpec struct {
 	// covering those of the channel's other consumers.
 	SettlesAlone bool
 }
+
+func (spec *ConsumerSpec) excludesOthers(q *queue) bool { return spec.Exclusive && !q.quorum }
 
 // madeUpName returns a name that nobody else has, in RabbitMQ's form.
 func madeUpName(prefix string) string {
@@ -47,7 +49,7 @@ func (ch *Channel) Consume(spec ConsumerSpec) (tag string, err error) {
 		if err != nil {
 			return false, err
 		}
-		c := &Consumer{tag: tag, channel: ch, queue: q, noAck: spec.NoAck, exclusive: spec.Exclusive, arguments: spec.Arguments}
+		c := &Consumer{tag: tag, channel: ch, queue: q, noAck: spec.NoAck, exclusive: spec.excludesOthers(q), arguments: spec.Arguments}
 		c.prefetch, c.settlesAlone = spec.Prefetch, spec.SettlesAlone
 		priority, _ := spec.Arguments.Get("x-priority")
 		c.priority, _ = message.Integer(priority)
@@ -72,7 +74,7 @@ func (ch *Channel) queueToConsume(spec ConsumerSpec) (*queue, error) {
 	if err := q.checkConsumerArguments(spec.Arguments); err != nil {
 		return nil, err
 	}
-	if len(q.consumers) > 0 && (spec.Exclusive || q.consumers[0].exclusive) || spec.Exclusive && q.rules.singleActive {
+	if alone := spec.excludesOthers(q); len(q.consumers) > 0 && (alone || q.consumers[0].exclusive) || alone && q.rules.singleActive {
 		return nil, AccessRefused.Errorf("%v in exclusive use", q.resource())
 	}
 	return q, nil

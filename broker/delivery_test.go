@@ -221,3 +221,17 @@ func TestDiskAlarm(t *testing.T) {
 		<-relief
 	})
 }
+
+func TestOnlyAClassicQueueHasAnExclusiveConsumer(t *testing.T) {
+	withBroker(t, func(f *fixture, c *client) {
+		c.queue("classic")
+		c.consume(broker.ConsumerSpec{Queue: "classic", Exclusive: true})
+		_, err := c.Consume(broker.ConsumerSpec{Queue: "classic"})
+		f.refused(err, broker.AccessRefused, "in exclusive use")
+
+		c.queue("quorum", "x-queue-type", "quorum")
+		for _, exclusive := range []bool{true, false, true} {
+			c.consume(broker.ConsumerSpec{Queue: "quorum", Exclusive: exclusive})
+		}
+	})
+}

@@ -41,6 +41,10 @@ func (m *model) objection(st step) string {
 		if m.exchanges[cleanName(method.Exchange)] != nil && hasDecimal(method.Arguments) {
 			return differsInFailing
 		}
+	case *wire.BasicPublish:
+		if m.deadLetterMayOvertake(method, st.commands[0].properties) {
+			return raceToOneQueue
+		}
 	case *wire.BasicQos:
 		return ch.objectionToQos(method)
 	case *wire.BasicConsume:
@@ -95,6 +99,27 @@ func hasDecimal(arguments message.Table) bool {
 	})
 }
 
+// deadLetterMayOvertake reports whether a message could reach a quorum queue both
+// by itself and through a death on arrival elsewhere. RabbitMQ hands a message to
+// its classic queues first, so the dead letter often wins.
+func (m *model) deadLetterMayOvertake(publish *wire.BasicPublish, p message.Properties) bool {
+	if publish.Exchange == "" && lookUp(p.Headers, "CC") == nil && lookUp(p.Headers, "BCC") == nil {
+		return false
+	}
+	for _, q := range m.queues {
+		target, _ := lookUp(q.Arguments, "x-dead-letter-routing-key").(string)
+		if isPartner(q.name) || isPartner(target) || !(&delivery{queue: q, expired: p.Expiration == "0"}).mayBeDeadLettered() {
+			continue
+		}
+		for _, other := range m.queues {
+			if other != q && other.quorum() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // ackMayOvertake reports whether it matters that RabbitMQ's queues may put acks first.
 func (m *model) ackMayOvertake(ch *channelModel) bool {
 	for _, ack := range ch.unacked {
@@ -144,7 +169,7 @@ func (ch *channelModel) objectionToConsume(consume *wire.BasicConsume, q *queueM
 		return d.consumer != nil && d.consumer.cancelled && d.consumer.tag == consume.ConsumerTag
 	}):
 		return differsInPrefetch
-	case q.quorum() && (consume.Exclusive || ch.global > 0):
+	case q.quorum() && ch.global > 0:
 		return differsInQuorum
 	case q.quorum() && consume.NoAck && ch.prefetch > 0:
 		return differsInPrefetch
