@@ -19,11 +19,11 @@ var (
 	firstSeed  = flag.Uint64("seed", 1, "the seed of the first sequence; the others count up from it")
 	shrinkTime = flag.Duration("shrink", 15*time.Second, "how long to spend shortening a sequence that differs")
 	mostFailed = flag.Int64("failures", 3, "stop after this many sequences differ")
+	workers    = flag.Int("workers", 2, "how many sequences to play at once; raise -parallel with it")
 	tallyFile  = flag.String("tally", "", "a file in which coverage adds up over several runs")
 )
 
 const (
-	workers = 2
 	// replays is how often RabbitMQ may try to do what Postern did. Postern plays
 	// only once, so this forgives races in RabbitMQ and none in Postern.
 	replays = 3
@@ -35,7 +35,7 @@ func TestRandomSequences(t *testing.T) {
 	reached := loadCoverage(t, *tallyFile)
 	var started, failed atomic.Int64
 	t.Run("workers", func(t *testing.T) {
-		for worker := range workers {
+		for worker := range *workers {
 			t.Run(fmt.Sprint(worker), func(t *testing.T) {
 				t.Parallel()
 				r := newRealm(t)
