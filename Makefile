@@ -3,7 +3,7 @@ FUZZTIME ?= 10s
 # Scripts that are tests or their data are not type-checked.
 sources = $(shell git ls-files $(1) ':!:test/' ':!:*/testdata/*')
 
-.PHONY: build test test-race test-integration lint fuzz bench scale
+.PHONY: build test test-race test-integration lint fuzz bench scale soak
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/postern ./cmd/postern
@@ -41,7 +41,7 @@ fuzz:
 bench:
 	go run ./loadtest/compare $(ARGS)
 
-# Takes about six minutes on two cores.
+# ARGS=-help lists the cases, which can be run by name.
 scale:
 	go run ./loadtest/scale $(ARGS)
 
@@ -66,3 +66,7 @@ bench-operations:
 	go test -run '^$$' -bench OpenOverview -benchtime 5x -tags integration ./test/dashboard
 	trap 'scripts/rabbitmq-peer stop 8' EXIT; peer=$$(scripts/rabbitmq-peer start 8) && POSTERN_BENCH_RABBITMQ=$$peer \
 		go test -run '^$$' -bench OfRabbitMQ -benchtime 3x -timeout 20m -tags integration ./test/management -args $(ARGS)
+
+# Takes 20 minutes.
+soak:
+	go run ./loadtest/soak $(ARGS)

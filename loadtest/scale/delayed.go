@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"net/http"
 	"strconv"
 	"time"
@@ -33,23 +32,29 @@ func (t timetable) due(number int) time.Time {
 	return t.first.Add(time.Duration(number/delayedBatch) * prime * time.Millisecond % dueSpread)
 }
 
-func checkDelayed(ctx context.Context, s *subject, count int, delay time.Duration) error {
-	times, messages := timetable{time.Now().Add(delay).Truncate(time.Millisecond)}, loadtest.Number(float64(count))+" delayed messages"
+func checkDelayed(ctx context.Context, s *subject) error {
+	count, times := scaled(1_000_000), timetable{time.Now().Add(*delay).Truncate(time.Millisecond)}
 	for number := 0; number < count; number += delayedBatch {
 		if err := postDelayed(s, number, min(number+delayedBatch, count), times.due(number)); err != nil {
 			return err
 		}
 	}
-	overLimit := s.checkMemory(messages, delayedLimitMiB)
-	if err := s.crashAndRestart(ctx); err != nil {
+	s.resident(number(count)+" delayed messages of 256 B", delayedLimitMiB)
+	ready, err := s.crash(ctx)
+	if err != nil {
 		return err
 	}
-	overLimit = errors.Join(overLimit, s.checkMemory(messages+" after the restart", delayedLimitMiB))
+	s.resident("The same, "+ready, delayedLimitMiB)
 	if time.Now().After(times.first) {
 		return errors.New("messages fell due before the restart was over; raise -delay")
 	}
-	err := s.WithChannel(func(channel *amqp.Channel) error { return awaitDelayed(channel, count, times) })
-	return errors.Join(overLimit, err, s.checkMemory("after their delivery", delayedLimitMiB))
+	var lateness loadtest.Histogram
+	if err := s.WithChannel(func(channel *amqp.Channel) error { return awaitDelayed(channel, count, times, &lateness) }); err != nil {
+		return err
+	}
+	s.resident(fmt.Sprintf("The same, each delivered once and none early; late by %s at the median and %s at most",
+		loadtest.Span(lateness.Percentile(50)), loadtest.Span(lateness.Percentile(100))), delayedLimitMiB)
+	return nil
 }
 
 func postDelayed(s *subject, from, to int, due time.Time) error {
@@ -69,12 +74,11 @@ func postDelayed(s *subject, from, to int, due time.Time) error {
 	return nil
 }
 
-func awaitDelayed(channel *amqp.Channel, count int, times timetable) error {
+func awaitDelayed(channel *amqp.Channel, count int, times timetable, lateness *loadtest.Histogram) error {
 	deliveries, err := channel.Consume(queue, "", true, false, false, false, nil)
 	if err != nil {
 		return err
 	}
-	var lateness loadtest.Histogram
 	seen, timeout := make([]bool, count), time.After(time.Until(times.first)+dueSpread+patience)
 	for arrived := range count {
 		select {
@@ -93,7 +97,5 @@ func awaitDelayed(channel *amqp.Channel, count int, times timetable) error {
 			lateness.Record(late)
 		}
 	}
-	log.Printf("each arrived once and none early; late by %s at the median and %s at most",
-		loadtest.Span(lateness.Percentile(50)), loadtest.Span(lateness.Percentile(100)))
 	return nil
 }

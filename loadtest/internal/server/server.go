@@ -6,7 +6,6 @@ package server
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -41,7 +40,7 @@ type Server struct {
 	Binary, DataDir string
 	Flags           []string  // of "postern serve", besides the listeners
 	Wrapper         []string  // a command that execs the program, such as prlimit and its flags
-	Log             io.Writer // gets the lines that follow the start; nil is standard error
+	Log             io.Writer // gets the lines that follow the start; if nil, standard error gets those above info
 
 	// Each is a host and port, which changes with every start.
 	HTTP, AMQP, MQTT, STOMP, WebMQTT, WebSTOMP, Management, Metrics string
@@ -84,8 +83,20 @@ func (s *Server) Start(ctx context.Context) error {
 			break
 		}
 	}
-	go func() { _, _ = io.Copy(cmp.Or[io.Writer](s.Log, os.Stderr), lines) }()
+	go passOn(lines, s.Log)
 	return nil
+}
+
+func passOn(lines *bufio.Reader, log io.Writer) {
+	if log != nil {
+		_, _ = io.Copy(log, lines)
+		return
+	}
+	for line, err := "", error(nil); err == nil; {
+		if line, err = lines.ReadString('\n'); !strings.HasPrefix(line, `{"level":"info"`) {
+			fmt.Fprint(os.Stderr, line)
+		}
+	}
 }
 
 // takeAddresses reports whether a line of the log is the one that names the listeners.
