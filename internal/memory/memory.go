@@ -13,7 +13,8 @@ import (
 )
 
 // Parse returns the bytes of a size, or of a percentage of the container's limit
-// or else the machine's memory. It returns at least 1, since 0 tends to mean no limit.
+// or the machine's memory, whichever is less. It returns at least 1, since 0 tends
+// to mean no limit.
 func Parse(text string) (int64, error) {
 	bad := fmt.Errorf("%.40q is not an amount; write a size such as 2GiB, or a share of the memory such as 60%%", text)
 	number, relative := strings.CutSuffix(text, "%")
@@ -24,7 +25,7 @@ func Parse(text string) (int64, error) {
 		}
 		return max(int64(size), 1), nil
 	}
-	total, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
+	total, err := available(memlimit.FromCgroup, memlimit.FromSystem)
 	if err != nil {
 		return 0, fmt.Errorf("cannot tell how much memory there is (%w); write a size such as 2GiB", err)
 	}
@@ -33,4 +34,13 @@ func Parse(text string) (int64, error) {
 		return max(int64(size), 1), nil
 	}
 	return 0, bad
+}
+
+// available allows for a container whose limit is more than its machine has.
+func available(container, machine memlimit.Provider) (uint64, error) {
+	total, err := memlimit.ApplyFallback(container, machine)()
+	if physical, failure := machine(); failure == nil {
+		total = min(total, physical)
+	}
+	return total, err
 }
