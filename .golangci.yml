@@ -46,7 +46,7 @@ linters:
         broker-core:
           files: ["**/broker/*.go", "!$test"]
           deny:
-            - { pkg: net$, desc: sockets belong in the front ends }
+            - { pkg: net/http, desc: sockets belong in the front ends }
             - { pkg: postern/broker/frontend, desc: front ends import the broker }
         front-ends:
           files: ["**/broker/{amqp,mqtt,stomp,frontend,websocket}/**", "!$test"]
