@@ -11,6 +11,7 @@ type transaction struct {
 	bytes      int
 	deliveries []delivery
 	verdicts   []verdict // one for each delivery
+	dying      dying
 }
 
 // EnableTransactions makes publishes, acks and rejections wait for Commit.
@@ -27,7 +28,14 @@ func (ch *Channel) EnableTransactions() error {
 }
 
 func (ch *Channel) holdPublish(p parcel) error {
-	size := len(p.message.Wire()) + eventOverhead*(1+len(p.route))
+	err := ch.holdBytes(len(p.message.Wire()) + eventOverhead*(1+len(p.route)))
+	if err == nil {
+		ch.transaction.parcels = append(ch.transaction.parcels, p)
+	}
+	return err
+}
+
+func (ch *Channel) holdBytes(size int) error {
 	if limit := max(maxUncommitted, 2*ch.broker.config.MaxMessageSize); ch.connection.uncommittedBytes+size > limit {
 		return PreconditionFailed.Errorf("the connection's open transactions hold more than %d MiB: commit sooner", limit>>20)
 	}
@@ -35,7 +43,6 @@ func (ch *Channel) holdPublish(p parcel) error {
 	if !ch.connection.holdUncommitted(size) {
 		return ErrUncommitted
 	}
-	ch.transaction.parcels = append(ch.transaction.parcels, p)
 	return nil
 }
 
@@ -47,24 +54,39 @@ func (c *Connection) holdUncommitted(change int) (fit bool) {
 // Commit carries the transaction out, all or nothing across a crash, and
 // returns when it is durable.
 func (ch *Channel) Commit() (receipt Receipt, err error) {
-	err = ch.do(func() (durable bool, _ error) {
-		if ch.transaction == nil {
-			return false, errNotTransactional
-		}
-		t := ch.takeTransaction()
-		for i := range t.parcels {
-			durable = ch.publish(&t.parcels[i], &receipt) || durable
-		}
-		for i := range t.deliveries {
-			if i == 0 || t.verdicts[i] != t.verdicts[i-1] {
-				ch.broker.runQueues() // Each kind of verdict sees what came of those before.
+	for {
+		var retry <-chan struct{}
+		err = ch.do(func() (durable bool, err error) {
+			if ch.transaction == nil {
+				return false, errNotTransactional
 			}
-			durable = durable || t.deliveries[i].ref.Persistent
-			ch.carryOut(&t.deliveries[i], t.verdicts[i])
+			if retry, err = ch.gatherDying(); retry != nil || err != nil {
+				return false, err
+			}
+			return ch.carryOutTransaction(&receipt), nil
+		})
+		if retry == nil {
+			return receipt, err
+		} else if err := awaitLoad(retry); err != nil {
+			return receipt, err
 		}
-		return durable, nil
-	})
-	return receipt, err
+	}
+}
+
+func (ch *Channel) carryOutTransaction(receipt *Receipt) (durable bool) {
+	t := ch.takeTransaction()
+	for i := range t.parcels {
+		durable = ch.publish(&t.parcels[i], receipt) || durable
+	}
+	for i := range t.deliveries {
+		if i == 0 || t.verdicts[i] != t.verdicts[i-1] {
+			ch.broker.runQueues() // Each kind of verdict sees what came of those before.
+		}
+		durable = durable || t.deliveries[i].ref.Persistent
+		ch.carryOut(&t.deliveries[i], t.verdicts[i])
+	}
+	ch.broker.buryDying(t.dying.entries)
+	return durable
 }
 
 // Atomically makes one transaction of what work stages and rejects, on a channel
