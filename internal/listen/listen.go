@@ -116,7 +116,7 @@ func bindTCP(location string) (net.Listener, error) {
 	config := net.ListenConfig{KeepAlive: -1, Control: func(_, _ string, raw syscall.RawConn) error {
 		var err error
 		controlErr := raw.Control(func(fd uintptr) {
-			err = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_KEEPALIVE, 1)
+			err = syscall.SetsockoptInt(socketHandle(fd), syscall.SOL_SOCKET, syscall.SO_KEEPALIVE, 1)
 		})
 		return errors.Join(controlErr, err)
 	}}

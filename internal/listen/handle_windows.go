@@ -1,0 +1,5 @@
+package listen
+
+import "syscall"
+
+type socketHandle = syscall.Handle
