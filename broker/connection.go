@@ -67,7 +67,7 @@ func (b *Broker) Connect(client Client) (*Connection, error) {
 	if client.Unlisted {
 		return b.newConnection(v, client, access), nil
 	}
-	if limit, ok := reached(v.spec.Limits, "max-connections", v.connections); ok && !client.Internal {
+	if limit, ok := reached(v.spec.Limits, "max-connections", v.connections.clients); ok && !client.Internal {
 		return nil, NotAllowed.Errorf("access to vhost '%s' refused for user '%s': connection limit (%d) is reached",
 			v.name, client.User, limit).because(ErrLimit)
 	}
@@ -82,10 +82,19 @@ func (b *Broker) Connect(client Client) (*Connection, error) {
 	c.serial, c.connectedAt = b.churn.ConnectionsOpened, b.now
 	c.usage, b.usage[client.User] = used, used
 	used.connections++
-	if !client.Internal {
-		v.connections++
-	}
+	v.connections.add(client, 1)
 	return c, nil
+}
+
+// connectionCounts keeps the internal ones apart, as no limit is on them.
+type connectionCounts struct{ clients, internal int }
+
+func (n *connectionCounts) add(client Client, change int) {
+	if client.Internal {
+		n.internal += change
+	} else {
+		n.clients += change
+	}
 }
 
 func (b *Broker) newConnection(v *vhost, client Client, access *auth.Access) *Connection {
@@ -140,9 +149,7 @@ func (c *Connection) close(reason *Error) (wasOpen bool) {
 		return true
 	}
 	c.broker.churn.ConnectionsClosed++
-	if !c.client.Internal {
-		c.vhost.connections--
-	}
+	c.vhost.connections.add(c.client, -1)
 	if c.usage.connections--; c.usage.connections == 0 {
 		delete(c.broker.usage, c.client.User)
 	}

@@ -74,7 +74,7 @@ func (b *Broker) Totals() Totals {
 }
 
 func (v *vhost) totals() Totals {
-	t := Totals{Connections: v.connections, Channels: v.channels, Exchanges: len(v.exchanges), Traffic: v.meter.read(v.broker.now)}
+	t := Totals{Connections: v.connections.clients + v.connections.internal, Channels: v.channels, Exchanges: len(v.exchanges), Traffic: v.meter.read(v.broker.now)}
 	for _, q := range v.queues {
 		switch messages, bytes := q.length(); {
 		case q.isOutbox():

@@ -42,7 +42,7 @@ type vhost struct {
 	policies     policySet
 	parameters   map[parameterKey]Parameter
 	schedule     schedule
-	connections  int
+	connections  connectionCounts
 	hiddenQueues int
 	channels     int
 	meter        meter

@@ -31,6 +31,14 @@ func TestCountsAreLiveAndLeaveOutTheAPIsOwnConnections(t *testing.T) {
 	c.want(200, "HEAD overview", "")
 }
 
+func TestTheOverviewCountsTheConnectionsThatAreListed(t *testing.T) {
+	c := start(t)
+	c.furnish() // with a shovel
+	c.dial("client")
+	c.get("connections").has(`[{},{},{}]`)
+	c.get("overview").has(`{"object_totals":{"connections":3,"channels":3}}`)
+}
+
 func TestPublishingObeysAlarms(t *testing.T) {
 	c := start(t)
 	c.want(201, "PUT queues/$V/q", "")
