@@ -36,7 +36,7 @@ func TestPublishWatchAndPeek(t *testing.T) {
 		f.post("-/jobs", fmt.Sprintf(`"job %d"`, i))
 	}
 	f.untilFigure("Ready", "30") // with no action of the user's
-	f.UntilText(".legend", "Ready 30")
+	f.UntilText(".legend", "Ready\n30")
 
 	f.click("Messages")
 	f.untilCount("article", 25)

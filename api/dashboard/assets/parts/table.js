@@ -23,5 +23,5 @@ export function table(rows, { columns, key, none, order }) {
     html("table", {},
       html("thead", {}, html("tr", {}, shown.map(header))),
       html("tbody", {}, rows.map((row) =>
-        html("tr", { "data-key": JSON.stringify(key(row)) }, shown.map((column) => html("td", { class: style(column) }, column.cell(row))))))));
+        html("tr", { "data-key": JSON.stringify(key(row)) }, shown.map((column) => html("td", { class: style(column), "data-title": column.title }, column.cell(row))))))));
 }

@@ -57,7 +57,7 @@ const list = (kind) =>
 /** @param {Kind} kind @param {API.Policy} [old] */
 function edit(kind, old) {
   const [name, vhost] = [nameField(old?.name), vhostField(old?.vhost)];
-  const pattern = textField("Pattern", old?.pattern, { hint: "A regular expression, such as ^orders\\. An empty one matches every name." });
+  const pattern = textField("Pattern", old?.pattern, { hint: "A regular expression, such as ^(orders|jobs). An empty one matches every name." });
   const target = choiceField("Applies to", [...new Set([...kind.targets, ...(old ? [old["apply-to"]] : [])])], old?.["apply-to"]);
   const priority = textField("Priority", String(old?.priority ?? 0), { type: "number" });
   const definition = tableField("Definition", kind.keys, old?.definition);
