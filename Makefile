@@ -70,3 +70,8 @@ bench-operations:
 # Takes 20 minutes.
 soak:
 	go run ./loadtest/soak $(ARGS)
+
+# Clients that misbehave, on every listener. Takes about four minutes on two cores.
+.PHONY: rude
+rude:
+	go run ./loadtest/rude $(ARGS)
