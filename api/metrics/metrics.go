@@ -19,8 +19,11 @@ import (
 	"postern/shovel"
 )
 
-// maxScrapes is how many run at once on each path. Further ones get 503.
-const maxScrapes = 4
+// maxScrapes is how many run at once on each path. Further ones wait for turnTimeout.
+const (
+	maxScrapes  = 4
+	turnTimeout = 5 * time.Second
+)
 
 // Sources are asked at each scrape.
 type Sources struct {
@@ -50,21 +53,27 @@ func Handler(sources Sources) http.Handler {
 		if sources.Node != nil {
 			registry.MustRegister(collector(func(s scrape) { s.node(sources.Node(), perQueue) }))
 		}
-		mux.Handle(path, sendAfterwards(promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-			MaxRequestsInFlight: maxScrapes, ErrorHandling: promhttp.ContinueOnError,
-		})))
+		mux.Handle(path, inTurns(promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
 	}
 	return mux
 }
 
-// sendAfterwards writes a page when the scrape has ended, so that clients that do
-// not read cannot keep all others from scraping. One too large to hold goes at once.
-func sendAfterwards(scraper http.Handler) http.Handler {
+// inTurns runs a few scrapes at a time. It writes a page when its turn is over, so
+// that clients that do not read hold nobody up, unless it is too large to hold.
+func inTurns(scraper http.Handler) http.Handler {
 	const mostHeld = 128 << 10
+	turns := make(chan struct{}, maxScrapes)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case turns <- struct{}{}:
+		case <-time.After(turnTimeout):
+			http.Error(w, "Too many scrapes are in progress; try again later.", http.StatusServiceUnavailable)
+			return
+		}
 		page := heldPage{w, bufio.NewWriterSize(w, mostHeld)}
+		defer page.body.Flush() //nolint:errcheck // The client has gone.
+		defer func() { <-turns }()
 		scraper.ServeHTTP(page, r)
-		_ = page.body.Flush() // The client has gone.
 	})
 }
 
