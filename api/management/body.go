@@ -29,6 +29,8 @@ const (
 	// user's memoryPerUser.
 	leastRequestMemory = 1 << 20
 	memoryPerUser      = 256 << 20
+	// contentCopies is what a byte of content costs, in a growing buffer and decoded.
+	contentCopies = 4
 )
 
 var errBusy = &refusal{http.StatusTooManyRequests, "busy", "this user has too many requests in progress; let some finish first"}
@@ -84,7 +86,7 @@ func (r *request) read(limit int) ([]byte, error) {
 		case err != nil:
 			return nil, badRequest("the content was cut short or came too slowly; send it again")
 		}
-		if err := r.reserve(step); err != nil {
+		if err := r.reserve(contentCopies * step); err != nil {
 			return nil, err
 		}
 		// This fails only on a connection that has no deadlines to move.

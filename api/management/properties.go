@@ -60,7 +60,7 @@ func (p *properties) UnmarshalJSON(data []byte) error {
 		take(text.name, text.flag, text.value, "a string")
 	}
 	var headers table
-	take("headers", message.HasHeaders, &headers, "an object, with names of at most 255 bytes and numbers that fit 64 bits")
+	take("headers", message.HasHeaders, &headers, "an object, with names of at most 255 bytes, numbers that fit 64 bits, and nested at most 32 deep")
 	p.Headers = headers.Table
 	p.DeliveryMode = uint8(integer("delivery_mode", message.HasDeliveryMode, math.MaxUint8))
 	p.Priority = uint8(integer("priority", message.HasPriority, math.MaxUint8))

@@ -1,6 +1,8 @@
 package management
 
 import (
+	"bytes"
+	"net/http/httptest"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -43,5 +45,13 @@ func TestOneUsersRequestsLeaveRoomForAnother(t *testing.T) {
 	}
 	if len(server.memory.held) > 0 {
 		t.Errorf("still held: %v", server.memory.held)
+	}
+}
+
+func TestContentCountsWithItsCopies(t *testing.T) {
+	const size = memoryPerUser / 64
+	r := &request{server: &Server{}, writer: httptest.NewRecorder(), Request: httptest.NewRequest("POST", "/", bytes.NewReader(make([]byte, size)))}
+	if _, err := r.read(size); err != nil || r.reserved < contentCopies*size {
+		t.Errorf("%d bytes are reserved for %d: %v", r.reserved, size, err)
 	}
 }
