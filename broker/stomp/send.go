@@ -141,6 +141,7 @@ func (s *session) propertiesOf(frame *wire.Frame) (message.RawProperties, error)
 		}
 	}
 	raw, err := p.Append(s.properties[:0])
+	clear(p.Headers) // They point into the read buffer.
 	if s.headers = p.Headers; err != nil {
 		return nil, refuse("Invalid header", "%v", err)
 	}

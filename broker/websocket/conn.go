@@ -54,7 +54,7 @@ func (c *conn) Read(p []byte) (n int, err error) {
 // the buffer or finished the frame, so until then the front end sees no progress.
 func (c *conn) readMessage(p []byte) (int, error) {
 	if c.stall == nil {
-		c.stall = time.AfterFunc(frontend.StallTimeout, func() { _ = c.Close() })
+		c.stall = time.AfterFunc(frontend.StallTimeout, func() { _ = c.SetReadDeadline(time.Now()) })
 	} else {
 		c.stall.Reset(frontend.StallTimeout)
 	}

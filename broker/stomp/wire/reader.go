@@ -59,7 +59,12 @@ type progress struct {
 func NewReader(source io.Reader) *Reader { return &Reader{source: source} }
 
 // Fill reads from the source once. Call it when Next has no frame.
-func (r *Reader) Fill() error { return r.buffer.Fill(r.source, r.maxUnit()) }
+func (r *Reader) Fill() error {
+	// The last frame must not keep a buffer that is given back.
+	clear(r.frame.Headers[:cap(r.frame.Headers)])
+	r.frame.Command, r.frame.Body = "", nil
+	return r.buffer.Fill(r.source, r.maxUnit())
+}
 
 // Unfinished returns the memory that is held for a frame that has partly arrived.
 func (r *Reader) Unfinished() int { return r.buffer.Unfinished(r.maxUnit()) }
