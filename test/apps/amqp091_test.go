@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"postern"
@@ -18,49 +19,90 @@ import (
 
 const amqp091 = "github.com/rabbitmq/amqp091-go"
 
-var leftOut = []string{
-	// On a product not named RabbitMQ these check nothing and leave their connection
-	// open, which fails the suite's leak check. amqp091_subjects_test.go stands in.
-	"TestIntegrationRecoverNotImplemented",
-	"TestRabbitMQQueueNackMultipleRequeue",
-	"TestRabbitMQQueueTTLGet",
+// On a product not named RabbitMQ these check nothing and leave their connection
+// open, which fails the suite's leak check. amqp091_subjects_test.go stands in.
+var leftOut = []string{"TestIntegrationRecoverNotImplemented", "TestRabbitMQQueueNackMultipleRequeue", "TestRabbitMQQueueTTLGet"}
 
-	// This needs rabbitmqctl.
-	"TestConnection_Close_WhenMemoryAlarmIsActive",
-}
+// clientsRace is a fault of amqp091-go 1.17 on a busy machine: a call that is slow
+// to wait for its own answer takes the open-ok of the channel's recovery instead.
+var clientsRace = regexp.MustCompile(`(?s)panic: test timed out.*\(\*Channel\)\.openChannelSession`)
+
+const (
+	// alarmTest blocks every publisher, so it runs alone.
+	alarmTest = "TestConnection_Close_WhenMemoryAlarmIsActive"
+	// shards of the recovery tests run at once, since those mostly wait for the client to reconnect.
+	shards = 8
+)
 
 func TestAMQP091sOwnSuite(t *testing.T) {
 	t.Parallel()
-	tests := integrationTestsOf(t, amqp091)
+	tests, recoveries := integrationTestsOf(t, amqp091, "*_test.go"), integrationTestsOf(t, amqp091, "recovery_test.go")
 	for _, name := range leftOut {
 		if !slices.Contains(tests, name) {
 			t.Errorf("%s is left out, and no longer exists", name)
 		}
 	}
-	tests = slices.DeleteFunc(tests, func(name string) bool { return slices.Contains(leftOut, name) })
+	tests = slices.DeleteFunc(tests, func(name string) bool { return name == alarmTest || slices.Contains(leftOut, name) })
+	if len(recoveries) < shards {
+		t.Fatalf("found only %q", recoveries)
+	}
 
-	suite := exec.CommandContext(t.Context(), "go", "test", "-v", "-count=1", "-vet=off", "-timeout=5m", "-tags=integration",
-		"-run=^("+strings.Join(tests, "|")+")$", amqp091)
+	tools := t.TempDir()
+	suite, rabbitmqctl := filepath.Join(tools, "suite"), filepath.Join(tools, "rabbitmqctl")
+	run(t, "go", "test", "-c", "-o", suite, "-vet=off", "-tags=integration", amqp091)
+	run(t, "go", "build", "-o", tools, "postern/cmd/postern")
+	check(t, os.WriteFile(rabbitmqctl, []byte("#!/bin/sh\nexec \"${0%/*}/postern\" ctl \"$@\"\n"), 0o700))
+
 	// The suite has this address written into it, and closes connections there. If
 	// another server has it, starting fails and the suite does not run.
 	server := servertest.StartWith(t, postern.Config{Management: []string{"localhost:15672"}})
-	suite.Env = append(os.Environ(), "AMQP_URL="+server.AMQPURL)
-	output, err := suite.CombinedOutput()
-	notPassed := slices.DeleteFunc(slices.Clone(tests), func(name string) bool {
-		return bytes.Contains(output, []byte("--- PASS: "+name+" "))
-	})
-	if err != nil || len(tests) == 0 || len(notPassed) > 0 {
-		t.Fatalf("%s\n%v; these did not pass: %v", output, err, notPassed)
+	try := func(names []string) (notPassed []string, output []byte, err error) {
+		command := exec.CommandContext(t.Context(), suite, "-test.v", "-test.timeout=2m", "-test.run=^("+strings.Join(names, "|")+")$")
+		command.Env = append(os.Environ(), "AMQP_URL="+server.AMQPURL, "RABBITMQ_RABBITMQCTL_PATH="+rabbitmqctl,
+			"POSTERN_DATA_DIR="+server.Config.DataDir, "POSTERN_MANAGEMENT_URL=")
+		output, err = command.CombinedOutput()
+		return slices.DeleteFunc(names, func(name string) bool { return bytes.Contains(output, []byte("--- PASS: "+name+" ")) }), output, err
 	}
-	t.Logf("%d tests passed", len(tests))
+	mustPass := func(names []string) {
+		notPassed, output, err := try(names)
+		if len(notPassed) > 0 && clientsRace.Match(output) {
+			t.Logf("the client hung in reopening a channel, so these run again: %v", notPassed)
+			notPassed, output, err = try(notPassed)
+		}
+		if err != nil || len(notPassed) > 0 {
+			t.Errorf("%s\n%v; these did not pass: %v", output, err, notPassed)
+		}
+	}
+	var dealt [1 + shards][]string // The first has the rest, some of which need what the one before left.
+	for i, name := range tests {
+		if slices.Contains(recoveries, name) {
+			dealt[1+i%shards] = append(dealt[1+i%shards], name)
+		} else {
+			dealt[0] = append(dealt[0], name)
+		}
+	}
+	var running sync.WaitGroup
+	for _, names := range dealt {
+		running.Go(func() { mustPass(names) })
+	}
+	running.Wait()
+	mustPass([]string{alarmTest})
+	t.Logf("ran %d tests", len(tests)+1)
+}
+
+func run(t *testing.T, program string, arguments ...string) {
+	t.Helper()
+	if output, err := exec.CommandContext(t.Context(), program, arguments...).CombinedOutput(); err != nil {
+		t.Fatalf("%s %q: %v\n%s", program, arguments, err, output)
+	}
 }
 
 // integrationTestsOf omits a module's unit tests and examples, which need no
 // broker or dial addresses of their own.
-func integrationTestsOf(t *testing.T, module string) (tests []string) {
+func integrationTestsOf(t *testing.T, module, pattern string) (tests []string) {
 	directory, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", module).Output()
 	check(t, err)
-	files, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(directory)), "*_test.go"))
+	files, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(directory)), pattern))
 	check(t, err)
 	declaration := regexp.MustCompile(`(?m)^func (Test\w+)\(\w+ \*testing\.T\)`)
 	for _, file := range files {
