@@ -75,3 +75,9 @@ soak:
 .PHONY: rude
 rude:
 	go run ./loadtest/rude $(ARGS)
+
+# Takes about eight minutes on two cores.
+.PHONY: power-cuts
+CUTS ?= 100000
+power-cuts:
+	go test -count=1 -timeout 0 ./broker/store ./broker -run '^TestPowerCuts' -cuts $(CUTS)
