@@ -14,7 +14,8 @@ func TestABufferGrowsInFewStepsAndKeepsItsBytes(t *testing.T) {
 			if cap(larger) > max(firstBuffer, 2*len(buffer)+slack) || steps > 12 {
 				t.Fatalf("step %d toward %d bytes went from %d to %d", steps, size, len(buffer), cap(larger))
 			}
-			buffer = append(larger, want[len(larger):min(size, cap(larger))]...)
+			larger = append(larger, want[len(larger):min(size, cap(larger))]...)
+			buffer = larger
 		}
 		if !bytes.Equal(buffer, want) {
 			t.Errorf("%d bytes came out changed", size)

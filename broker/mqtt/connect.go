@@ -95,9 +95,8 @@ func (c *connection) logIn(request *wire.Connect, id string) (err error) {
 		return wire.BadAuthenticationMethod.Errorf("there is no authentication method; send a user name and a password")
 	}
 	b, local := c.server.broker, listen.IsLocal(c.link.Socket)
-	client := broker.Client{User: request.User, VHost: "/", Protocol: c.version.String(), ClientID: id, Details: broker.Details{
-		Mechanism: "PLAIN", Heartbeat: c.keepAlive, Properties: message.Table{{Name: "client_id", Value: id}},
-	}}
+	client := broker.Client{User: request.User, VHost: "/", Protocol: c.version.String(), ClientID: id,
+		Mechanism: "PLAIN", Heartbeat: c.keepAlive, Properties: message.Table{{Name: "client_id", Value: id}}}
 	if colon := strings.LastIndexByte(request.User, ':'); colon >= 0 {
 		client.VHost, client.User = cmp.Or(request.User[:colon], "/"), request.User[colon+1:]
 	}

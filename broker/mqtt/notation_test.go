@@ -160,7 +160,7 @@ func encode(version byte, words []string) []byte {
 			}
 		}
 	case "SUBSCRIBE", "UNSUBSCRIBE":
-		body = append(id, s.in5(s.properties)...)
+		body = slices.Concat(id, s.in5(s.properties))
 		for i, word := range s.plain {
 			if words[0] == "SUBSCRIBE" && i%2 == 1 {
 				body = append(body, byte(number(word)))
@@ -169,7 +169,7 @@ func encode(version byte, words []string) []byte {
 			}
 		}
 	case "SUBACK", "UNSUBACK":
-		if body = append(id, s.in5(s.properties)...); version == 5 || words[0] == "SUBACK" {
+		if body = slices.Concat(id, s.in5(s.properties)); version == 5 || words[0] == "SUBACK" {
 			body = append(body, s.codes()...)
 		}
 	}

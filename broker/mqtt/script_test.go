@@ -72,22 +72,22 @@ func (f *fixture) run(text string) {
 func (f *fixture) step(first string, words []string) {
 	f.t.Helper()
 	name := strings.TrimRight(first, "<>")
-	switch {
-	case first == "wait":
+	switch first {
+	case "wait":
 		pause, err := time.ParseDuration(words[0])
 		f.must(err)
 		f.wait(pause)
-	case first == "restart":
+	case "restart":
 		f.stop()
 		f.start()
-	case first == "crash":
+	case "crash":
 		f.crash()
-	case first == name+">":
+	case name+">":
 		if words[0] == "CONNECT" || f.clients[name] == nil {
 			f.dial(name)
 		}
 		f.clients[name].send(encode(f.version, words))
-	case first == name+"<":
+	case name+"<":
 		f.expect(name, words...)
 	default:
 		f.act(name, words[0], words[1:])

@@ -84,7 +84,7 @@ func (c *Channel) forsake() {
 	c.timer.Stop()
 	if c.abandoned {
 		go func() {
-			for range c.returns { //nolint:revive // Late returns are of no use, but must not pile up.
+			for range c.returns { // Late returns are of no use, but must not pile up.
 			}
 		}()
 	}

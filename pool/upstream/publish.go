@@ -56,7 +56,7 @@ func (c *Channel) launch(deadline time.Time, p *pool.Publishing, inBatch bool) e
 	publishing, err := c.conn.prepare(p.Message)
 	if err != nil {
 		p.Outcome = err
-		return nil
+		return nil //nolint:nilerr // It fails this message alone.
 	}
 	// A refusal does not say which message it is for, and takes the confirms of the
 	// earlier ones with it. So a message that may well be refused travels alone.

@@ -19,7 +19,7 @@ func TestWebSocket(t *testing.T) {
 		t.Run(version.String(), func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			defer cancel()
-			ws, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{Subprotocols: []string{"other", "mqttv3.1", "mqtt"}}) //nolint:bodyclose // The library closes it.
+			ws, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{Subprotocols: []string{"other", "mqttv3.1", "mqtt"}})
 			check(t, err)
 			// The adapter fails on any message that is not binary.
 			c := &connection{Conn: websocket.NetConn(ctx, ws, websocket.MessageBinary)}
