@@ -21,6 +21,11 @@
 // All are made of records (record.go). The other formats stand beside their
 // code, in operations.go, block.go and manifest.go.
 //
+// The format's version is 1, and each record carries it. A store whose manifest
+// has a higher one is refused before anything is written. So code that writes a
+// new version must replace the manifest first: an older reader would take its
+// commits for a torn tail.
+//
 // # Commits
 //
 // Transactions append operations to a buffer. One goroutine swaps the buffer,
@@ -43,5 +48,7 @@
 // checkpoint, so nothing depends on the log after one.
 //
 // A failed sync is never retried: the store fails and confirms nothing more. A
-// checkpoint that runs out of space is abandoned and tried again.
+// checkpoint that runs out of space is abandoned and tried again. Before that,
+// segments with nothing live are deleted though the manifest names them, once
+// the log says that all their messages are gone.
 package store
