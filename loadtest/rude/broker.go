@@ -51,7 +51,7 @@ func rudeWithMessages(over transport, login []byte, publish func(size int) []byt
 		return data[:len(data)-slowBytes], data[len(data)-slowBytes:]
 	}
 	opening, slowLogin := split(over.first(login))
-	loggedIn, slowMessage := split(over.first(login, publish(slowBytes)))
+	loggedIn, slowMessage := split(slices.Concat(over.first(login), over.later(publish(slowBytes))))
 	whole := over.first(login, publish(16<<20))
 	return []behaviour{
 		trickles("the login", opening, slowLogin, loginTimeout),
