@@ -75,7 +75,7 @@ func (b backlog) check(ctx context.Context, s *subject) error {
 	if err != nil {
 		return err
 	}
-	s.peak("The same, filled and drained, each once and in order", peakLimitMiB)
+	s.peak("The same, filled and drained, each once and in order")
 	if b.timed {
 		rate := func(d time.Duration) string { return loadtest.Number(float64(b.count)/d.Seconds()) + "/s" }
 		s.row("The same, drained", rate(draining), "filled at "+rate(filling), draining <= filling)
@@ -208,6 +208,6 @@ func checkUnacked(ctx context.Context, s *subject) error {
 	if _, err := b.drain(s.AMQP, backlogQueue); err != nil {
 		return err
 	}
-	s.peak("The same, filled, held, requeued and drained in order", peakLimitMiB)
+	s.peak("The same, filled, held, requeued and drained in order")
 	return s.expectLength(backlogQueue, 0)
 }

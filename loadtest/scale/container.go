@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	containerBytes = 256 << 20
+	containerBytes = peakLimitMiB << 20
 	// alarmPercent is the default of --memory-limit.
 	alarmPercent = 60
 )
@@ -51,7 +51,7 @@ func checkContainer(ctx context.Context, s *subject) (err error) {
 	if _, err := b.drain(s.AMQP, backlogQueue); err != nil {
 		return err
 	}
-	s.peak(fmt.Sprintf("The same, with %v filled and drained", b), containerBytes>>20)
+	s.peak(fmt.Sprintf("The same, with %v filled and drained", b))
 
 	var held crowd
 	defer held.close()
@@ -76,7 +76,7 @@ func checkContainer(ctx context.Context, s *subject) (err error) {
 	if err := eventually(ctx, patience, func() error { return s.expectAnswer(http.StatusNoContent) }); err != nil {
 		return fmt.Errorf("publishing did not resume: %w", err)
 	}
-	s.peak("The same, blocked by "+number(count)+" connections until they left", containerBytes>>20)
+	s.peak("The same, blocked by "+number(count)+" connections until they left")
 	return nil
 }
 

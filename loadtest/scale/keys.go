@@ -17,7 +17,7 @@ const keysLimitMiB = 512
 // the oldest and the newest hundredth, and wants none of them queued again.
 func checkKeys(ctx context.Context, s *subject) error {
 	post := func(series string, count int) error {
-		workload := loadtest.HTTP{Messages: loadtest.Messages{Size: 16, Persistent: true}, Connections: 256, Keys: series}
+		workload := loadtest.HTTP{Size: 16, Persistent: true, Connections: 256, Keys: series}
 		result, err := workload.Run(ctx, loadtest.Options{HTTP: s.url(), Duration: 25 * time.Minute, Count: int64(count)})
 		if err == nil && result.Done != int64(count) {
 			err = fmt.Errorf("only %d of %d requests were made", result.Done, count)

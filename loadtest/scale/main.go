@@ -111,7 +111,7 @@ func run(ctx context.Context, checks []check) (failures error) {
 	}
 	fmt.Print("| Load | Measured | Limit | Result |\n| --- | --- | --- | --- |\n")
 	for _, c := range checks {
-		s := &subject{Server: server.Server{Binary: binary, DataDir: filepath.Join(scratch, "data"), Flags: []string{"--idempotency-window", "1h"}}}
+		s := &subject{Binary: binary, DataDir: filepath.Join(scratch, "data"), Flags: []string{"--idempotency-window", "1h"}}
 		if err := s.start(ctx); err != nil {
 			return errors.Join(failures, err)
 		}

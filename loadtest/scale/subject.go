@@ -93,10 +93,10 @@ func (s *subject) atRest(load string, limitMiB int64) {
 }
 
 // peak prints a row for the most memory that the process has had.
-func (s *subject) peak(load string, limitMiB int64) {
+func (s *subject) peak(load string) {
 	memory, err := s.Memory()
 	s.misses = errors.Join(s.misses, err)
-	s.row(load, "peak "+mebibytes(memory.Peak), mebibytes(limitMiB<<20), err == nil && memory.Peak <= limitMiB<<20)
+	s.row(load, "peak "+mebibytes(memory.Peak), mebibytes(peakLimitMiB<<20), err == nil && memory.Peak <= peakLimitMiB<<20)
 }
 
 // eventually repeats a probe until it succeeds, and otherwise returns its last error.

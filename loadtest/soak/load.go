@@ -71,7 +71,7 @@ func newLoad(ctx context.Context, s *server.Server) (*load, error) {
 		l.receivers = append(l.receivers, &receiver{tally{name: name}, receive, receiverStay + 2*away, away, &ledger{issued: &l.issued}})
 	}
 	visits := func(name string, receive receive) {
-		l.receivers = append(l.receivers, &receiver{tally: tally{name: name}, receive: receive, stay: visitorStay})
+		l.receivers = append(l.receivers, &receiver{name: name, receive: receive, stay: visitorStay})
 	}
 	http, amqp := gateway(s.HTTPURL()), amqpBroker{tcp(s.AMQP)}
 	sends("HTTP", http.sendSingly)

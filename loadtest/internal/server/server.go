@@ -92,9 +92,13 @@ func passOn(lines *bufio.Reader, log io.Writer) {
 		_, _ = io.Copy(log, lines)
 		return
 	}
-	for line, err := "", error(nil); err == nil; {
-		if line, err = lines.ReadString('\n'); !strings.HasPrefix(line, `{"level":"info"`) {
+	for {
+		line, err := lines.ReadString('\n')
+		if !strings.HasPrefix(line, `{"level":"info"`) {
 			fmt.Fprint(os.Stderr, line)
+		}
+		if err != nil {
+			return
 		}
 	}
 }
