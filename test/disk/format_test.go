@@ -112,13 +112,14 @@ func (s session) drain(queue string, want ...string) (last *broker.Event) {
 	s.t.Helper()
 	var got []string
 	for deadline := time.Now().Add(patience); ; {
-		if e := s.get(queue, true); e != nil {
+		switch e := s.get(queue, true); {
+		case e != nil:
 			got, last = append(got, string(e.Message.Body())), e
-		} else if len(got) < len(want) && time.Now().Before(deadline) {
+		case len(got) < len(want) && time.Now().Before(deadline):
 			time.Sleep(10 * time.Millisecond)
-		} else if !slices.Equal(got, want) {
+		case !slices.Equal(got, want):
 			s.t.Fatalf("%s holds %q, want %q", queue, got, want)
-		} else {
+		default:
 			return last
 		}
 	}

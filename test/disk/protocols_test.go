@@ -53,11 +53,12 @@ func overHTTP(t *testing.T, s *servertest.Server) protocol {
 			}
 			answer, _ := io.ReadAll(response.Body)
 			_ = response.Body.Close()
-			if response.StatusCode == http.StatusNoContent {
+			switch {
+			case response.StatusCode == http.StatusNoContent:
 				return nil
-			} else if response.StatusCode != http.StatusServiceUnavailable || time.Now().After(deadline) {
+			case response.StatusCode != http.StatusServiceUnavailable || time.Now().After(deadline):
 				return fmt.Errorf("%s: %s", response.Status, answer)
-			} else if strings.Contains(string(answer), "low on disk") {
+			case strings.Contains(string(answer), "low on disk"):
 				p.told.Add(1)
 			}
 		}

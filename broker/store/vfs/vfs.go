@@ -26,7 +26,7 @@ type FS interface {
 	Path(name string) string
 }
 
-// A File's contents and size are durable only after Sync.
+// A File is open. Its contents and size are durable only after Sync.
 type File interface {
 	io.ReaderAt
 	io.WriterAt
