@@ -2,6 +2,7 @@ package management
 
 import (
 	"bytes"
+	"net/http"
 	"net/http/httptest"
 	"testing"
 	"testing/synctest"
@@ -50,7 +51,7 @@ func TestOneUsersRequestsLeaveRoomForAnother(t *testing.T) {
 
 func TestContentCountsWithItsCopies(t *testing.T) {
 	const size = memoryPerUser / 64
-	r := &request{server: &Server{}, writer: httptest.NewRecorder(), Request: httptest.NewRequest("POST", "/", bytes.NewReader(make([]byte, size)))}
+	r := &request{server: &Server{}, writer: httptest.NewRecorder(), Request: httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(make([]byte, size)))}
 	if _, err := r.read(size); err != nil || r.reserved < contentCopies*size {
 		t.Errorf("%d bytes are reserved for %d: %v", r.reserved, size, err)
 	}

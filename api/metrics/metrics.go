@@ -71,7 +71,7 @@ func inTurns(scraper http.Handler) http.Handler {
 			return
 		}
 		page := heldPage{w, bufio.NewWriterSize(w, mostHeld)}
-		defer page.body.Flush() //nolint:errcheck // The client has gone.
+		defer page.body.Flush()
 		defer func() { <-turns }()
 		scraper.ServeHTTP(page, r)
 	})

@@ -18,7 +18,7 @@ func BenchmarkOpenOverview(b *testing.B) {
 	f := start(b, manyQueues(100))
 	f.logIn("guest", "guest")
 	workload := loadtest.HTTP{
-		Messages: loadtest.Messages{Size: 256, Persistent: true}, Connections: 64,
+		Size: 256, Persistent: true, Connections: 64,
 		Queues: loadtest.Queues{Count: 1, Type: "quorum", Exchange: "default"},
 	}
 	options := loadtest.Options{

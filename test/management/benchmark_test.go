@@ -33,9 +33,11 @@ func benchmarkManyQueues(b *testing.B, c client, metricsURL string) {
 	}
 	c.server = nil // so that the time is not the validator's
 	// RabbitMQ leaves a queue out of its figures until the queue has reported.
-	eventually(b, "a count of each queue", func() bool {
-		return strings.Count(c.get("queues/$V?columns=messages").body, `"messages"`) == *queueCount
-	})
+	for began := time.Now(); strings.Count(c.get("queues/$V?columns=messages").body, `"messages"`) < *queueCount; time.Sleep(5 * time.Second) {
+		if time.Since(began) > 5*time.Minute {
+			b.Fatal("some queues still have no count")
+		}
+	}
 	list := func(query string) func() string { return func() string { return c.get("queues/$V?" + query).body } }
 	for _, each := range []struct {
 		name  string

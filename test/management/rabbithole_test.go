@@ -89,7 +89,7 @@ func testRabbitHole(t *testing.T, c client) {
 		expect(t, must(h.GetUserLimits(v))[0].Value["max-connections"], 2)
 		done(h.DeleteUserLimits(v, hole.UserLimits{"max-connections"}))
 		done(h.PutUserWithoutPassword(v, hole.UserSettings{Tags: hole.UserTags{"x"}}))
-		expect(t, *must(h.GetUser(v)).PasswordHash, "")
+		expect(t, *must(h.GetUser(v)).PasswordHash, "") //nolint:staticcheck // RabbitMQ 4.2 has it, and not its successor.
 		done(h.BulkDeleteUsers([]string{v}))
 		expectGone(t, func() (any, error) { return h.GetUser(v) })
 	})
