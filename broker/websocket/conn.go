@@ -14,6 +14,9 @@ import (
 	"postern/internal/listen"
 )
 
+// closeTimeout is how long the closing handshake may take.
+const closeTimeout = 5 * time.Second
+
 var errText = errors.New("a text message, where the protocol allows only binary ones")
 
 // A conn is the stream of a WebSocket's messages. Its addresses and deadlines
@@ -26,13 +29,14 @@ type conn struct {
 	carrier listen.Carrier
 	message io.Reader // that is being read, or nil
 	stall   *time.Timer
+	broken  error // of a read within a frame, which cannot be taken up again
 }
 
 // Carrier implements [listen.Carried].
 func (c *conn) Carrier() listen.Carrier { return c.carrier }
 
 func (c *conn) Read(p []byte) (n int, err error) {
-	for n == 0 && err == nil {
+	for err = c.broken; n == 0 && err == nil; {
 		if c.message == nil {
 			var kind websocket.MessageType
 			if kind, c.message, err = c.ws.Reader(context.Background()); websocket.CloseStatus(err) >= 0 {
@@ -59,7 +63,12 @@ func (c *conn) readMessage(p []byte) (int, error) {
 		c.stall.Reset(frontend.StallTimeout)
 	}
 	defer c.stall.Stop()
-	return c.message.Read(p[:min(len(p), frontend.StallStep)])
+	n, err := c.message.Read(p[:min(len(p), frontend.StallStep)])
+	if err != nil && err != io.EOF { //nolint:errorlint // Only the bare one is a message's end.
+		c.broken = err
+		return 0, err // What came with it is still masked.
+	}
+	return n, err
 }
 
 func (c *conn) Write(p []byte) (int, error) {
@@ -76,9 +85,13 @@ func (c *conn) Write(p []byte) (int, error) {
 // CloseWrite tells the client that no more is coming, which ends the WebSocket.
 func (c *conn) CloseWrite() error { return c.Close() }
 
-// Close does not wait for the closing handshake, which the library limits to a
-// few seconds. Without that handshake a browser would report an error.
+// Close does not wait for the closing handshake, without which a browser would
+// report an error.
 func (c *conn) Close() error {
-	go c.ws.Close(websocket.StatusNormalClosure, "") //nolint:errcheck // The socket is closed either way.
+	go func() {
+		// The library would wait for ever for the rest of a frame.
+		defer time.AfterFunc(closeTimeout, func() { _ = c.Conn.Close() }).Stop()
+		_ = c.ws.Close(websocket.StatusNormalClosure, "") // The socket is closed either way.
+	}()
 	return nil
 }

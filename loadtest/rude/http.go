@@ -6,9 +6,12 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"time"
+
+	"postern/loadtest/internal/server"
 )
 
 // Many clients that each send this much hold more than the server's memory.
@@ -16,6 +19,20 @@ const (
 	largeSize, largeClients = 15 << 20, 40
 	largeName               = "40 send 15 MiB of 16, and stop"
 )
+
+// rudeUser is its own password. Over HTTP, memory is shared out by user.
+const rudeUser = "rude"
+
+func addRudeUser(s *server.Server) error {
+	conn, err := net.DialTimeout("tcp", s.Management, grace)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	definitions := fmt.Sprintf(`{"users":[{"name":%[1]q,"password":%[1]q,"tags":["management"]}],
+		"permissions":[{"user":%[1]q,"vhost":"/","configure":".*","write":".*","read":".*"}]}`, rudeUser)
+	return ask(conn, append(head("POST /api/definitions", "guest", "guest", fmt.Sprint("Content-Length: ", len(definitions))), definitions...), status("204"))
+}
 
 func filler(size int) []byte { return bytes.Repeat([]byte("x"), size) }
 
@@ -25,7 +42,7 @@ func head(line, user, password string, headers ...string) []byte {
 }
 
 func claim(line string, length int) []byte {
-	return head(line, "guest", "guest", fmt.Sprint("Content-Length: ", length))
+	return head(line, rudeUser, rudeUser, fmt.Sprint("Content-Length: ", length))
 }
 
 func request(line, content string) []byte { return append(claim(line, len(content)), content...) }
@@ -49,7 +66,7 @@ func rudeToHTTP() []behaviour {
 
 func neverReadsPages(path string, limit time.Duration) behaviour {
 	// Long requests fill the socket's buffers sooner, which is how the client sees that it is not read.
-	return neverReads(8, nil, head("GET "+path, "guest", "guest", "Padding: "+string(filler(8<<10))), limit)
+	return neverReads(8, nil, head("GET "+path, rudeUser, rudeUser, "Padding: "+string(filler(8<<10))), limit)
 }
 
 // rudeWithContent is for a request line that takes a large content.
@@ -59,7 +76,7 @@ func rudeWithContent(line string) []behaviour {
 		trickles("the content", claim(line, 1000), filler(1000), httpStallTimeout),
 		sends("a length that lies", claim(line, 1<<30), status("413")),
 		hoards(largeName, largeClients, append(claim(line, 16<<20), filler(largeSize)...)),
-		goesOn("endless content", head(line, "guest", "guest", "Transfer-Encoding: chunked"), chunk, status("413", "429", "503")),
+		goesOn("endless content", head(line, rudeUser, rudeUser, "Transfer-Encoding: chunked"), chunk, status("413", "429", "503")),
 		guesses(func(user, password string) []byte { return head(line, user, password) }, status("401", "429")),
 	}
 }

@@ -65,6 +65,9 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer s.Kill()
+	if err := addRudeUser(s); err != nil {
+		return err
+	}
 
 	var trials []*trial
 	for _, l := range listenersOf(s) {
