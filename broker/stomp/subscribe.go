@@ -181,9 +181,8 @@ func (s *session) settle(frame *wire.Frame) error {
 }
 
 func cutLast(id string) (before, after string) {
-	i := strings.LastIndex(id, idSeparator)
-	if i < 0 {
-		return "", ""
+	if before, after, found := strings.CutLast(id, idSeparator); found {
+		return before, after
 	}
-	return id[:i], id[i+len(idSeparator):]
+	return "", ""
 }

@@ -64,7 +64,7 @@ func (c *conn) readMessage(p []byte) (int, error) {
 	}
 	defer c.stall.Stop()
 	n, err := c.message.Read(p[:min(len(p), frontend.StallStep)])
-	if err != nil && err != io.EOF { //nolint:errorlint // Only the bare one is a message's end.
+	if err != nil && err != io.EOF {
 		c.broken = err
 		return 0, err // What came with it is still masked.
 	}

@@ -170,11 +170,10 @@ func (r *Reader) split(data []byte) error {
 	r.frame = Frame{Command: view(trimReturn(data[:r.lineEnds[0]])), Headers: r.frame.Headers[:0], Body: data[r.body:]}
 	for i, end := range r.lineEnds[1:] {
 		line := trimReturn(data[r.lineEnds[i]+1 : end])
-		colon := bytes.IndexByte(line, ':')
-		if colon < 0 {
+		name, value, found := bytes.Cut(line, []byte{':'})
+		if !found {
 			return errNoColon
 		}
-		name, value := line[:colon], line[colon+1:]
 		if r.Version > V10 && bytes.IndexByte(line, '\\') >= 0 {
 			if name, value = unescape(name), unescape(value); name == nil || value == nil {
 				return errEscape
