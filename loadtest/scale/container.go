@@ -76,7 +76,7 @@ func checkContainer(ctx context.Context, s *subject) (err error) {
 	if err := eventually(ctx, patience, func() error { return s.expectAnswer(http.StatusNoContent) }); err != nil {
 		return fmt.Errorf("publishing did not resume: %w", err)
 	}
-	s.peak("The same, blocked by "+number(count)+" connections until they left")
+	s.peak("The same, blocked by " + number(count) + " connections until they left")
 	return nil
 }
 
