@@ -31,15 +31,24 @@ func copyOf(t *testing.T, from *lossy.Disk) *lossy.Disk {
 // tiny keeps the files short, for tests that try each of their bytes.
 var tiny = Options{LogSize: 8 * pageSize, MemoryBudget: 64 << 10, BlockSize: 64}
 
+func commitLength(t *testing.T, disk *lossy.Disk, offset int64) int64 {
+	file, _ := disk.Open("log-0")
+	h, err := readHeader(file, offset, tiny.LogSize)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return headerSize + int64(h.length)
+}
+
 func TestLastCommitCutAtEveryByte(t *testing.T) {
 	original := lossy.New()
 	f := open(t, original, tiny)
 	f.mustPublish("first")
 	f.mustPublish("second")
 	last := f.log.offset
-	f.mustPublish("torn", strings.Repeat("however little of it is missing ", 20))
-	length := int64(len(strings.TrimRight(string(f.spare), "\x00")))
+	f.mustPublish("torn", strings.Repeat("however little of it is missing ", 16))
 	original = f.crash(original)
+	length := commitLength(t, original, last)
 
 	for how, tear := range map[string]func(disk *lossy.Disk, at int64){
 		"the file ends": func(disk *lossy.Disk, at int64) {
@@ -90,9 +99,9 @@ func TestEarlierCommitFlippedAtEveryByte(t *testing.T) {
 	f.mustPublish("first")
 	offset := f.log.offset
 	f.mustPublish("damaged")
-	length := int64(len(strings.TrimRight(string(f.spare), "\x00")))
 	f.mustPublish("proof that it was durable")
 	original = f.crash(original)
+	length := commitLength(t, original, offset)
 
 	for at := range length {
 		disk := copyOf(t, original)

@@ -127,7 +127,8 @@ func (sim *simulation) open() bool {
 	s := newStore(sim.disk, sim.options)
 	sim.store, sim.background = s, nil
 	s.spawn = func(task func()) { sim.background = append(sim.background, task) }
-	close(s.stopping) // No pauses.
+	close(s.stopping)  // No pauses,
+	s.lazyArmed = true // and no timer.
 	if err := s.recover(); err != nil {
 		if !strings.Contains(err.Error(), lossy.ErrStopped.Error()) && !strings.Contains(err.Error(), syscall.ENOSPC.Error()) {
 			sim.t.Fatalf("recovery: %v", err)

@@ -67,9 +67,11 @@ func spaceComesBack(t *testing.T, empty func(fixture), free int64) {
 	f.within(func() { other.lane = f.CreateLane("other", true) })
 	other.mustPublish("old")
 	f.fill(f.lane, 10_000)
-	if f.unstored > small.MemoryBudget {
-		t.Errorf("%d bytes of the backlog are in memory", f.unstored)
-	}
+	f.within(func() {
+		if f.unstored > small.MemoryBudget {
+			t.Errorf("%d bytes of the backlog are in memory", f.unstored)
+		}
+	})
 	time.Sleep(5 * time.Second)
 	full := segmentBytes(disk)
 	leave(disk, free)
