@@ -226,7 +226,8 @@ func TestClientThatAsksWithoutReadingCannotPullABacklogIntoMemory(t *testing.T) 
 		good.call(declare)
 		stuck.call(&wire.BasicConsume{Queue: "q"})
 		synctest.Wait() // Its writer is now blocked.
-		stuck.send(1, slices.Repeat([]wire.Method{&wire.BasicQos{}}, backlog)...)
+		// The server stops reading before the end of this.
+		go stuck.Write(bytes.Repeat(wire.AppendMethod(nil, 1, &wire.BasicQos{}), backlog)) //nolint:errcheck // It ends with the connection.
 		for range 500 { // Its reader waits for a mutex, which synctest cannot see.
 			good.send(1, declare)
 			if left := expect[*wire.QueueDeclareOK](good).MessageCount; left < backlog/2 {

@@ -112,9 +112,12 @@ var silent = behaviour{name: "10,000 say nothing", act: func(t *trial) (string, 
 func hoards(name string, clients int, unfinished []byte) behaviour {
 	const piece, quiet, mostTaken = 256 << 10, 300 * time.Millisecond, memoryCap / 2
 	return behaviour{name: name, act: func(t *trial) (string, error) {
-		var changes, closed, heldBack atomic.Int64
+		var changes, closed, heldBack, waiting atomic.Int64
+		start := time.Now()
+		// What has been sent may still be in the kernel's buffers.
+		undecided := func() bool { return waiting.Load()*int64(len(unfinished)) > mostTaken && time.Since(start) < 2*grace }
 		err := t.crowd(clients, func() {
-			for last := int64(-1); changes.Load() != last; time.Sleep(quiet) {
+			for last := int64(-1); changes.Load() != last || undecided(); time.Sleep(quiet) {
 				last = changes.Load()
 			}
 			t.begin()
@@ -126,6 +129,8 @@ func hoards(name string, clients int, unfinished []byte) behaviour {
 				n, err = conn.Write(rest[:min(len(rest), piece)])
 				rest = rest[n:]
 			}
+			waiting.Add(1)
+			defer waiting.Add(-1)
 			if isTimeout(err) {
 				heldBack.Add(1)
 			} else if ends(conn) {
