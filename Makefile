@@ -32,10 +32,10 @@ lint:
 	examples/node/node_modules/.bin/tsc --project api/dashboard
 	cd examples/browser && npm ci --silent --ignore-scripts --no-audit && ../node/node_modules/.bin/tsc
 
-# Go fuzzes one target at a time.
+# Go fuzzes one target at a time. Left alone, it spends a minute shrinking each new input of a session.
 fuzz:
 	git grep -oE '^func Fuzz\w+' -- '*_test.go' | sed 's/:func / /' | while read -r file target; do \
-		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname $$file)" || exit; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 50x "./$$(dirname $$file)" || exit; \
 	done
 
 bench:

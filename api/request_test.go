@@ -88,7 +88,7 @@ func TestLocalClient(t *testing.T) {
 	} {
 		var headers requestHeaders
 		headers.read(c.header)
-		if got := (&peer{Peer: webserver.Peer{Nearby: c.nearby}}).isLocalClient(c.host, &headers); got != c.want {
+		if got := (&peer{Nearby: c.nearby}).isLocalClient(c.host, &headers); got != c.want {
 			t.Errorf("%+v gave %v", c, got)
 		}
 	}

@@ -19,7 +19,7 @@ func (ch *Channel) Set(value Value) {
 // gets it before it is durable. The proof, unless nil, is set in the same step,
 // provided that no queue rejects the message.
 func (ch *Channel) PublishOnce(m message.Message, mandatory bool, proof *Value) error {
-	step := stagedStep{parcel: parcel{withheld: true, proved: proof != nil}}
+	step := stagedStep{withheld: true, proved: proof != nil}
 	if proof != nil {
 		step.options = &PublishOptions{value: proof}
 	}

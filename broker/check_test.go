@@ -85,7 +85,7 @@ func TestCheckSavesWhatFollowsADamagedCommit(t *testing.T) {
 			if _, err := broker.Open(broker.Config{FS: f.disk}); err == nil || !strings.Contains(err.Error(), name+" is damaged at offset") {
 				t.Fatalf("opening gave %v", err)
 			}
-			_, c = f.salvage(name)
+			f.salvage(name)
 			for queue, bodies := range want {
 				f.expect(f.restart().drain(queue), bodies...)
 			}

@@ -15,7 +15,7 @@ import (
 func TestRejectedMessagesOutliveTheirQueue(t *testing.T) {
 	const count = 3000 // More than one step discards, and most are only on disk.
 	for name, then := range map[string]func(f *fixture, c *client){
-		"deleted": func(f *fixture, c *client) {
+		"deleted": func(f *fixture, _ *client) {
 			f.pass(time.Second)
 			if got := f.cutPower().length("dead"); got != count {
 				f.t.Errorf("%d dead letters, want %d", got, count)

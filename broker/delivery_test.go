@@ -56,7 +56,7 @@ func TestRequeuedMessagesKeepTheirPlace(t *testing.T) {
 	for name, giveBack := range map[string]func(c *client) error{
 		"nack":       func(c *client) error { return c.Reject(0, true, true) },
 		"recover":    func(c *client) error { return c.Recover() },
-		"disconnect": func(c *client) error { c.connection.Close(); return nil }, //nolint:unparam // It is one of a table.
+		"disconnect": func(c *client) error { c.connection.Close(); return nil },
 	} {
 		t.Run(name, func(t *testing.T) {
 			withBroker(t, func(f *fixture, c *client) {

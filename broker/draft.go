@@ -30,11 +30,11 @@ func draftOf(m message.Message) *draft {
 
 // setHeader is With, without the copy: a death sets seven headers.
 func (d *draft) setHeader(name string, value any) {
-	others := slices.DeleteFunc(d.Headers, func(f message.Field) bool { return f.Name == name })
-	if len(others) == cap(others) {
-		others = slices.Grow(others, 8)
+	d.Headers = slices.DeleteFunc(d.Headers, func(f message.Field) bool { return f.Name == name })
+	if len(d.Headers) == cap(d.Headers) {
+		d.Headers = slices.Grow(d.Headers, 8)
 	}
-	d.Headers = append(others, message.Field{Name: name, Value: value})
+	d.Headers = append(d.Headers, message.Field{Name: name, Value: value})
 }
 
 func (d *draft) dropExpiration() {

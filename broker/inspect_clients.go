@@ -98,9 +98,9 @@ func (ch *Channel) info() ChannelInfo {
 			name = DirectReplyTo // The rest is a secret.
 		}
 		info.Consumers = append(info.Consumers, ConsumerInfo{
-			ConsumerSpec: ConsumerSpec{Queue: name, Tag: c.tag, NoAck: c.noAck, Exclusive: c.exclusive, Arguments: c.arguments},
-			Waiting:      q.rules.singleActive && q.active != c,
-			Timeout:      time.Duration(q.rules.consumerTimeout) * time.Millisecond,
+			Queue: name, Tag: c.tag, NoAck: c.noAck, Exclusive: c.exclusive, Arguments: c.arguments,
+			Waiting: q.rules.singleActive && q.active != c,
+			Timeout: time.Duration(q.rules.consumerTimeout) * time.Millisecond,
 		})
 	}
 	return info

@@ -47,7 +47,7 @@ func TestCountsAreLiveAndRatesFade(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	withBroker(t, func(f *fixture, c *client) {
-		c.queue("q", "x-dead-letter-exchange", "missing", "x-max-lenght", 1)
+		c.queue("q", "x-dead-letter-exchange", "missing", "x-max-lenght", 1) //nolint:misspell // It is to be warned of.
 		c.put("q", "m")
 		f.restart()
 		var got []string

@@ -325,7 +325,7 @@ func TestIdleQueueWithAHugeMessageLeavesTheDiskAlone(t *testing.T) {
 		c.put("q", "small", huge)
 		c = f.restart()
 		var reads atomic.Int64
-		f.disk.Inject(func(op, name string) error {
+		f.disk.Inject(func(_, name string) error {
 			if strings.HasSuffix(name, ".segment") && reads.Add(1) == 100 {
 				t.Error("the two messages keep pushing each other out of the cache")
 				return fs.ErrNotExist

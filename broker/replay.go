@@ -109,7 +109,7 @@ func (ch *Channel) loadForReplay(queueName string, ids []MessageID) (q *queue, p
 	}
 	for _, id := range ids {
 		if !found[id] {
-			plan = append(plan, &replayed{ReplayStep: ReplayStep{ID: id, Problem: "it is not among the queue's ready messages"}})
+			plan = append(plan, &replayed{ID: id, Problem: "it is not among the queue's ready messages"})
 		}
 	}
 	return q, plan, err
@@ -117,7 +117,7 @@ func (ch *Channel) loadForReplay(queueName string, ids []MessageID) (q *queue, p
 
 // revive gives a message back the address that it had before it died.
 func revive(id MessageID, l *level, e *store.Entry) *replayed {
-	r, d := &replayed{ReplayStep: ReplayStep{ID: id}, level: l, ref: e.Ref}, draftOf(e.Message)
+	r, d := &replayed{ID: id, level: l, ref: e.Ref}, draftOf(e.Message)
 	text := func(name string) string {
 		value, _ := d.Headers.Get(name)
 		return as[string](value)

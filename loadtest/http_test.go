@@ -45,7 +45,7 @@ func TestHTTPRequestsAndConnections(t *testing.T) {
 			}
 		}
 		server.Start()
-		workload := HTTP{Messages: Messages{Size: 10}, Connections: 4, Reconnect: test.reconnect}
+		workload := HTTP{Size: 10, Connections: 4, Reconnect: test.reconnect}
 		url := "http://u:p:%40@" + server.Listener.Addr().String() + "/%2f/x/k?a=b"
 		result, err := workload.Run(t.Context(), Options{HTTP: url, Duration: time.Minute, Count: 100})
 		server.Close()
@@ -71,7 +71,7 @@ func TestBatchesAndKeys(t *testing.T) {
 		keys  string
 		fresh int64
 	}{{FreshKeys, 34}, {FreshKeys, 34}, {"again", 34}, {"again", 0}} {
-		workload := HTTP{Messages: Messages{Size: 2, Persistent: true}, Connections: 4, Batch: 3, Keys: run.keys}
+		workload := HTTP{Size: 2, Persistent: true, Connections: 4, Batch: 3, Keys: run.keys}
 		result, err := workload.Run(t.Context(), Options{HTTP: server.URL, Duration: time.Minute, Count: 100})
 		if got := fresh.Swap(0); err != nil || result.Done != 102 || got != run.fresh {
 			t.Errorf("%+v: %d done in %d new requests; %v", run, result.Done, got, err)

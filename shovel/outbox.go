@@ -23,8 +23,8 @@ func CheckOutbox(urls []string) error {
 // outboxSpec leads a vhost's outbox to the vhost of the same name upstream.
 func outboxSpec(vhost string, urls []string) *spec {
 	s := defaultSpec(vhost, "")
-	s.source = end{location: location{kind: here, vhost: vhost}, queue: broker.OutboxQueue}
-	s.sink = end{location: location{kind: remote, vhost: vhost, uris: urls}}
+	s.source = end{kind: here, vhost: vhost, queue: broker.OutboxQueue}
+	s.sink = end{kind: remote, vhost: vhost, uris: urls}
 	s.prefetch, s.mandatory = 2*maxBatch, false
 	return s
 }

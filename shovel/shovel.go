@@ -58,7 +58,7 @@ func (s *shovel) run(ctx context.Context, b *broker.Broker, spec *spec) error {
 	case here:
 		m.sink = &localSink{broker: b, spec: spec}
 	case remote:
-		m.sink = &remoteSink{link: link{end: &spec.sink, logger: s.record.logger}, timeout: spec.timeout}
+		m.sink = &remoteSink{end: &spec.sink, logger: s.record.logger, timeout: spec.timeout}
 	case webhook:
 		m.sink, m.window, m.maxWindow = newWebhookSink(spec), 1, 1
 	}

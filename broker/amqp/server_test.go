@@ -228,7 +228,7 @@ func TestClientThatAsksWithoutReadingCannotPullABacklogIntoMemory(t *testing.T) 
 		synctest.Wait() // Its writer is now blocked.
 		// The server stops reading before the end of this.
 		go stuck.Write(bytes.Repeat(wire.AppendMethod(nil, 1, &wire.BasicQos{}), backlog)) //nolint:errcheck // It ends with the connection.
-		for range 500 { // Its reader waits for a mutex, which synctest cannot see.
+		for range 500 {                                                                    // Its reader waits for a mutex, which synctest cannot see.
 			good.send(1, declare)
 			if left := expect[*wire.QueueDeclareOK](good).MessageCount; left < backlog/2 {
 				t.Fatalf("only %d of %d messages are still in the queue", left, backlog)

@@ -45,7 +45,7 @@ type Link struct {
 }
 
 func newLink(socket net.Conn, server *Server) *Link {
-	return &Link{Socket: socket, server: server, closed: make(chan struct{}), output: output{wake: make(chan struct{}, 1)}}
+	return &Link{Socket: socket, server: server, closed: make(chan struct{}), wake: make(chan struct{}, 1)}
 }
 
 // Log returns a logger that names the client.

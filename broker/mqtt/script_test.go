@@ -82,12 +82,12 @@ func (f *fixture) step(first string, words []string) {
 		f.start()
 	case "crash":
 		f.crash()
-	case name+">":
+	case name + ">":
 		if words[0] == "CONNECT" || f.clients[name] == nil {
 			f.dial(name)
 		}
 		f.clients[name].send(encode(f.version, words))
-	case name+"<":
+	case name + "<":
 		f.expect(name, words...)
 	default:
 		f.act(name, words[0], words[1:])

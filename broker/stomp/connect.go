@@ -40,7 +40,7 @@ func (s *session) connect() error {
 	if err != nil {
 		return err
 	}
-	client := broker.Client{VHost: s.vhost(frame), Protocol: "STOMP " + version.String(), Details: broker.Details{Heartbeat: hears}}
+	client := broker.Client{VHost: s.vhost(frame), Protocol: "STOMP " + version.String(), Heartbeat: hears}
 	if client.User, err = s.logIn(frame); err != nil {
 		s.link.LogRefusal(client.User, "PLAIN", err)
 		return refuse("Bad CONNECT", "Access refused for user '%.255s'", client.User)

@@ -60,7 +60,7 @@ func (s *Store) cutIfDue(position logPosition) *cut {
 	if otherIsFree := s.manifest.position.file == position.file; otherIsFree && position.offset >= s.options.LogSize {
 		position.file, position.offset, s.logged = 1-position.file, 0, 0
 	}
-	c := &cut{manifest: manifest{position: position, sealed: s.sealing, nextLane: s.nextLane, values: s.manifest.values}}
+	c := &cut{position: position, sealed: s.sealing, nextLane: s.nextLane, values: s.manifest.values}
 
 	c.backups, s.backups.waiting, c.unstored = s.backups.waiting, nil, s.unstored
 	s.surveySegments()

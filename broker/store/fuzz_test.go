@@ -57,7 +57,7 @@ func FuzzManifest(f *testing.F) {
 }
 
 func FuzzBlock(f *testing.F) {
-	f.Add(appendEntries(nil, []Entry{{Ref: Ref{Seq: 3, Persistent: true}, Time: 5, Message: sample}}))
+	f.Add(appendEntries(nil, []Entry{{Seq: 3, Persistent: true, Time: 5, Message: sample}}))
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		entries, err := decodeEntries(nil, payload)
 		if err != nil {

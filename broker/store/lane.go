@@ -104,7 +104,7 @@ func (l *Lane) drop() {
 // once, for those that are durable; logged says whether there was any. The time
 // is the caller's, and comes back in the [Entry].
 func (s *Store) Enqueue(m message.Message, time int64, persistent bool, lanes ...*Lane) (logged bool) {
-	entry := Entry{Ref: Ref{BodySize: uint32(len(m.Body()))}, Time: time, Message: m}
+	entry := Entry{BodySize: uint32(len(m.Body())), Time: time, Message: m}
 	for _, lane := range lanes {
 		entry.Seq, entry.Persistent = lane.next, persistent && lane.durable
 		if entry.Persistent {

@@ -64,9 +64,9 @@ func rows() []row {
 	quorum := loadtest.Queues{Count: 1, Type: "quorum", Exchange: "default", Prefetch: 2000}
 	classic := loadtest.Queues{Count: 1, Type: "classic", Exchange: "default", AutoAck: true}
 
-	h1 := loadtest.HTTP{Messages: loadtest.Messages{Size: postSize, Persistent: true}, Queues: quorum, Connections: 64}
-	h2 := loadtest.HTTP{Messages: loadtest.Messages{Size: postSize}, Queues: classic, Connections: 64}
-	a1 := loadtest.AMQP{Messages: loadtest.Messages{Size: 16}, Queues: classic, Publishers: 1}
+	h1 := loadtest.HTTP{Size: postSize, Persistent: true, Queues: quorum, Connections: 64}
+	h2 := loadtest.HTTP{Size: postSize, Queues: classic, Connections: 64}
+	a1 := loadtest.AMQP{Size: 16, Queues: classic, Publishers: 1}
 	a2 := loadtest.AMQP{Messages: h1.Messages, Queues: quorum, Publishers: 1, Unconfirmed: 2000}
 	a1.Queues.Consumers, a2.Queues.Consumers = 1, 1
 
