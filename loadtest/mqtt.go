@@ -196,11 +196,13 @@ type mqttPublisher struct {
 	packetSize  int
 	packets     uint64 // in the cycle; their ids count from 1
 	sent, acked uint64
+	early       map[uint64]bool // messages acknowledged before an older one
 }
 
 func (w MQTT) newPublisher(client *mqttClient, subscriber *mqttSubscriber, name string) *mqttPublisher {
 	packet := wire.Publish{QoS: byte(w.QoS), Topic: []byte(name[:12] + "/m"), Payload: Messages{Size: w.Size}.body()}
 	p := &mqttPublisher{mqttClient: client, MQTT: w, subscriber: subscriber, packetSize: packet.Size(wire.V311), packets: uint64(2 * w.Window)}
+	p.early = map[uint64]bool{}
 	for range p.packets {
 		packet.ID++
 		p.cycle = packet.Append(p.cycle, wire.V311)
@@ -247,11 +249,22 @@ func (p *mqttPublisher) awaitConfirms(deadline time.Time, r *run, pending *uncon
 
 func (p *mqttPublisher) takeAck(packet wire.Packet) error {
 	ack, err := packet.Ack(wire.V311)
-	if want := (wire.Ack{Type: wire.TypePuback, ID: uint16(p.acked%p.packets) + 1}); err == nil && ack != want {
-		return fmt.Errorf("%w: %v came in the place of %v", ErrUnaccounted, ack, want)
+	if err != nil {
+		return err
 	}
-	p.acked++
-	return err
+	// RabbitMQ sorts a group of acks by id, so they are out of order where the ids wrap.
+	ahead := (uint64(ack.ID) - 1 + p.packets - p.acked%p.packets) % p.packets
+	if ack.Type != wire.TypePuback || p.acked+ahead >= p.sent || p.early[p.acked+ahead] {
+		return fmt.Errorf("%w: %v answers no message that is outstanding", ErrUnaccounted, ack)
+	}
+	if ahead > 0 {
+		p.early[p.acked+ahead] = true
+		return nil
+	}
+	for p.acked++; p.early[p.acked]; p.acked++ {
+		delete(p.early, p.acked)
+	}
+	return nil
 }
 
 func (p *mqttPublisher) finish() error {
