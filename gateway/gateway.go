@@ -61,6 +61,7 @@ type Gateway struct {
 	budget      *budget
 	allowances  *allowances // nil without a rate limit
 	keys        *keyMemory  // nil if the broker remembers keys
+	convoys     *convoys    // nil if the broker is in this process
 }
 
 // New returns a gateway on these pools, which remain the caller's to close.
@@ -83,7 +84,7 @@ func New(pools *pool.Set, options Options) (*Gateway, error) {
 	}
 	g := &Gateway{pools: pools, options: options, destination: pools.Destination(), throttle: throttle.New(), budget: newBudget(o.MaxInFlight)}
 	if g.destination == pool.Upstream {
-		g.keys = newKeyMemory(o.Idempotency)
+		g.keys, g.convoys = newKeyMemory(o.Idempotency), &convoys{routes: map[routeName]*route{}}
 	}
 	var err error
 	if g.allowances, err = newAllowances(o.RateLimit); err != nil {

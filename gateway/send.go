@@ -19,8 +19,16 @@ func (s *Session) dispatch(w *workspace) {
 	}
 }
 
-// send takes what a lost node certainly did not get to the next one.
 func (s *Session) send(w *workspace, unsent []pool.Publishing, deadline time.Time) {
+	if all := s.gateway.convoys; all != nil && len(w.lines)+len(w.queues) == 0 && len(unsent) == 1 && len(unsent[0].Message.Wire()) <= maxConvoyed {
+		all.send(s.pool, unsent, func(messages []pool.Publishing) { s.sendOnLease(w, messages, deadline) })
+	} else {
+		s.sendOnLease(w, unsent, deadline)
+	}
+}
+
+// sendOnLease takes what a lost node certainly did not get to the next one.
+func (s *Session) sendOnLease(w *workspace, unsent []pool.Publishing, deadline time.Time) {
 	check := len(w.lines) > 0
 	err := s.withLease(deadline, func(lease pool.Lease) error {
 		if err := w.declareQueues(lease, deadline); err != nil {
