@@ -39,7 +39,7 @@ fuzz:
 	done
 
 bench:
-	go run ./loadtest/compare $(ARGS)
+	go run ./loadtest/compare -page docs/performance.md $(ARGS)
 
 # ARGS=-help lists the cases, which can be run by name.
 scale:
