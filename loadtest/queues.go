@@ -22,7 +22,12 @@ var ErrUnaccounted = errors.New("messages are unaccounted for")
 // quiet is how long counts may stand still before they are taken as final.
 var quiet = 10 * time.Second
 
-const pollInterval = 5 * time.Millisecond
+const (
+	pollInterval = 5 * time.Millisecond
+	// ackGrace is for RabbitMQ, which forgets the acks that a channel has yet to
+	// pass to a busy quorum queue when it closes. It is not timed.
+	ackGrace = 300 * time.Millisecond
+)
 
 // Queues describe the durable queues that a run makes, and their consumers.
 type Queues struct {
@@ -175,6 +180,9 @@ func (s *queueSet) consume(abort context.Context, group *errgroup.Group, r *run,
 		for len(s.consumers) > 0 && r.consumed.Load() < r.done.Load()*s.copies &&
 			abort.Err() == nil && r.now()-time.Duration(r.lastActive.Load()) < quiet {
 			time.Sleep(pollInterval)
+		}
+		if len(s.consumers) > 0 && s.Type == "quorum" {
+			time.Sleep(ackGrace)
 		}
 		return nil
 	})

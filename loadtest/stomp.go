@@ -132,7 +132,7 @@ func (s stompSubscriber) consume(r *run, _ *Histogram, drained <-chan struct{}) 
 		}
 	}
 	// RabbitMQ can lose the acks that come just before a connection's end.
-	time.Sleep(100 * time.Millisecond)
+	time.Sleep(ackGrace)
 	return s.conn.Close()
 }
 

@@ -38,7 +38,7 @@ func main() {
 	log.SetFlags(0)
 	var s settings
 	flag.IntVar(&s.rounds, "rounds", 3, "how many times each contender runs each row")
-	flag.DurationVar(&s.duration, "duration", 2*time.Second, "length of a run")
+	flag.DurationVar(&s.duration, "duration", 1500*time.Millisecond, "length of a run")
 	flag.DurationVar(&s.warmUp, "warm-up", 500*time.Millisecond, "length of the run that is thrown away before a row")
 	flag.Int64Var(&s.count, "count", 100_000_000, "the most messages in a run")
 	flag.BoolVar(&s.latency, "latency", true, "also run at each row's fixed rate, for p50 and p99")
