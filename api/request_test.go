@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"postern/internal/webserver"
 
 	"pgregory.net/rapid"
 )
