@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-
 	"pgregory.net/rapid"
 )
 
