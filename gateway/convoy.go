@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"postern/message"
 	"postern/pool"
 )
 
@@ -19,6 +20,16 @@ const (
 	// maxConvoyed is far below any broker's limit on a message's size.
 	maxConvoyed = 4 << 10
 )
+
+// mayTravelInConvoy leaves out a request that could harm the others: one that has
+// used up some of its time, or whose user_id the broker may refuse.
+func (w *workspace) mayTravelInConvoy() bool {
+	if len(w.lines)+len(w.queues) > 0 || len(w.messages[0].Message.Wire()) > maxConvoyed || time.Since(w.now) > maxGathering {
+		return false
+	}
+	var summary message.Summary
+	return w.messages[0].Message.Properties().Summarize(&summary) == nil && summary.UserID == ""
+}
 
 type routeName struct {
 	pool          *pool.Pool
@@ -45,7 +56,8 @@ type convoys struct {
 }
 
 // send has alone publish the one message, or a convoy that holds it, and sets its outcome.
-func (all *convoys) send(on *pool.Pool, one []pool.Publishing, alone func([]pool.Publishing)) {
+func (all *convoys) send(on *pool.Pool, one []pool.Publishing, deadline time.Time, alone func([]pool.Publishing)) {
+	start := time.Now()
 	name := routeName{on, one[0].Message.Exchange(), one[0].Message.RoutingKey()}
 	all.mutex.Lock()
 	r := all.routes[name]
@@ -65,14 +77,16 @@ func (all *convoys) send(on *pool.Pool, one []pool.Publishing, alone func([]pool
 		all.lead(r, c, alone)
 	}
 	<-c.settled
-	// What was certainly not sent may have been stopped by another's refusal.
-	if one[0].Outcome = c.messages[place].Outcome; place > 0 && errors.Is(one[0].Outcome, pool.ErrUnavailable) {
+	// What was certainly not sent may have been stopped by another's refusal. With
+	// little time left, sending it would only make its outcome unknown.
+	one[0].Outcome = c.messages[place].Outcome
+	if place > 0 && errors.Is(one[0].Outcome, pool.ErrUnavailable) && time.Since(start) < time.Until(deadline) {
 		alone(one)
 	}
 }
 
 // join returns no convoy if the message is to go at once, and then counts it as under way.
-func (r *route) join(message pool.Publishing) (_ *convoy, place int) {
+func (r *route) join(p pool.Publishing) (_ *convoy, place int) {
 	if r.underWay == 0 || !r.proven {
 		r.underWay++
 		return nil, 0
@@ -81,7 +95,8 @@ func (r *route) join(message pool.Publishing) (_ *convoy, place int) {
 		r.gathering = &convoy{turn: make(chan struct{}), settled: make(chan struct{})}
 	}
 	c := r.gathering
-	if c.messages = append(c.messages, message); len(c.messages) == maxConvoy {
+	p.Outcome = pool.ErrUnconfirmed // until its leader knows better
+	if c.messages = append(c.messages, p); len(c.messages) == maxConvoy {
 		r.release()
 	}
 	return c, len(c.messages) - 1
@@ -94,7 +109,7 @@ func (r *route) release() {
 	r.underWay++
 }
 
-// lead is run by the first to join, whose deadline is the earliest.
+// lead is run by the first to join, whose deadline is about the earliest.
 func (all *convoys) lead(r *route, c *convoy, publish func([]pool.Publishing)) {
 	defer close(c.settled)
 	select {

@@ -55,6 +55,7 @@ func TestConvoys(t *testing.T) {
 		"do not form after a failure":       {time.Millisecond, refused, []post{good, good}, []int{1, 1, 1, 1}},
 		"send again what a refusal stopped": {time.Millisecond, good, []post{good, refused, good}, []int{1, 1, 3, 1}},
 		"do not wait for a stalled broker":  {time.Minute, good, []post{good, good}, []int{1, 1, 2}},
+		"do not send again too late":        {time.Minute, good, []post{refused, {"q", "", pool.ErrUnavailable}}, []int{1, 1, 2}},
 		"have a largest size":               {time.Millisecond, good, slices.Repeat([]post{good}, maxConvoy+2), []int{1, 1, maxConvoy, 2}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -65,7 +66,7 @@ func TestConvoys(t *testing.T) {
 					requests.Go(func() {
 						one := []pool.Publishing{{Message: message.New(message.Parts{RoutingKey: p.key, Body: []byte(p.body)})}}
 						start := time.Now()
-						r.send(nil, one, r.publish)
+						r.send(nil, one, start.Add(time.Second), r.publish)
 						if took := time.Since(start); !errors.Is(one[0].Outcome, p.want) || took > test.delay+maxGathering {
 							t.Errorf("%+v got %v after %v", p, one[0].Outcome, took)
 						}

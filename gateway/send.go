@@ -20,8 +20,8 @@ func (s *Session) dispatch(w *workspace) {
 }
 
 func (s *Session) send(w *workspace, unsent []pool.Publishing, deadline time.Time) {
-	if all := s.gateway.convoys; all != nil && len(w.lines)+len(w.queues) == 0 && len(unsent) == 1 && len(unsent[0].Message.Wire()) <= maxConvoyed {
-		all.send(s.pool, unsent, func(messages []pool.Publishing) { s.sendOnLease(w, messages, deadline) })
+	if all := s.gateway.convoys; all != nil && w.mayTravelInConvoy() {
+		all.send(s.pool, unsent, deadline, func(messages []pool.Publishing) { s.sendOnLease(w, messages, deadline) })
 	} else {
 		s.sendOnLease(w, unsent, deadline)
 	}

@@ -13,7 +13,7 @@ import (
 
 // drawChart returns an SVG with a bar for each ratio to RabbitMQ, on a logarithmic scale.
 func drawChart(ratios table) []byte {
-	const width, labels, perDecade, pitch, top = 860, 400, 150, 17, 44
+	const width, labels, perDecade, pitch, top = 950, 480, 150, 17, 44
 	ratios = slices.DeleteFunc(slices.Clone(ratios), func(cells []string) bool {
 		return cells[3] != rabbitMQ.name && cells[3] != plainGateway.name
 	})

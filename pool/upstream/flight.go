@@ -91,5 +91,8 @@ func (s sent) looksLike(returned *amqp.Return) bool {
 		delete(returned.Headers, name)
 	}
 	return publishing.MessageId == returned.MessageId && publishing.CorrelationId == returned.CorrelationId &&
+		publishing.ContentType == returned.ContentType && publishing.ContentEncoding == returned.ContentEncoding &&
+		publishing.Type == returned.Type && publishing.AppId == returned.AppId && publishing.UserId == returned.UserId &&
+		publishing.ReplyTo == returned.ReplyTo && publishing.Priority == returned.Priority && publishing.DeliveryMode == returned.DeliveryMode &&
 		reflect.DeepEqual(FromTable(publishing.Headers), FromTable(returned.Headers))
 }

@@ -25,7 +25,7 @@ var leftOut = []string{"TestIntegrationRecoverNotImplemented", "TestRabbitMQQueu
 
 // clientsRace is a fault of amqp091-go 1.17 on a busy machine: a call that is slow
 // to wait for its own answer takes the open-ok of the channel's recovery instead.
-var clientsRace = regexp.MustCompile(`(?s)panic: test timed out.*\(\*Channel\)\.openChannelSession`)
+var clientsRace = regexp.MustCompile(`Timeout waiting for channel recovery state changes. Reconnecting seen: true, Open seen: false|(?s)panic: test timed out.*\(\*Channel\)\.openChannelSession`)
 
 const (
 	// alarmTest blocks every publisher, so it runs alone.
