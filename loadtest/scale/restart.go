@@ -18,12 +18,7 @@ import (
 	"postern/loadtest/internal/server"
 )
 
-const (
-	timesSooner = 20
-	// restartSlack allows for the log that a restart replays, which is anything
-	// from empty to full whatever the backlog.
-	restartSlack = 250 * time.Millisecond
-)
+const timesSooner = 20
 
 // A crasher is a broker that can be killed and started again.
 type crasher interface {
@@ -68,7 +63,7 @@ func checkRestart(ctx context.Context, s *subject) (err error) {
 			float64(median(2))/float64(median(0)), loadtest.Span(median(2))), fmt.Sprint(timesSooner, "× sooner"), median(0)*timesSooner <= median(2))
 	}
 	s.row(load+large.String(), loadtest.Span(median(1)),
-		fmt.Sprintf("a tenth's %s, and %v", loadtest.Span(median(0)), restartSlack), median(1) <= median(0)+restartSlack)
+		"a tenth's "+loadtest.Span(median(0)), median(1) <= median(0))
 	return nil
 }
 
