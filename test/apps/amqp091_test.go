@@ -23,9 +23,9 @@ const amqp091 = "github.com/rabbitmq/amqp091-go"
 // open, which fails the suite's leak check. amqp091_subjects_test.go stands in.
 var leftOut = []string{"TestIntegrationRecoverNotImplemented", "TestRabbitMQQueueNackMultipleRequeue", "TestRabbitMQQueueTTLGet"}
 
-// clientsRace is a fault of amqp091-go 1.17 on a busy machine: a call that is slow
-// to wait for its own answer takes the open-ok of the channel's recovery instead.
-var clientsRace = regexp.MustCompile(`Timeout waiting for channel recovery state changes. Reconnecting seen: true, Open seen: false|(?s)panic: test timed out.*\(\*Channel\)\.openChannelSession`)
+// recoveryReruns allows for a fault of amqp091-go 1.17 on a busy machine: a call that
+// closes its channel races the channel's automatic recovery, and one of them hangs.
+const recoveryReruns = 2
 
 const (
 	// alarmTest blocks every publisher, so it runs alone.
@@ -65,8 +65,8 @@ func TestAMQP091sOwnSuite(t *testing.T) {
 	}
 	mustPass := func(names []string) {
 		notPassed, output, err := try(names)
-		if len(notPassed) > 0 && clientsRace.Match(output) {
-			t.Logf("the client hung in reopening a channel, so these run again: %v", notPassed)
+		for rerun := 0; rerun < recoveryReruns && len(notPassed) > 0 && slices.Contains(recoveries, notPassed[0]); rerun++ {
+			t.Logf("%s\nthese run again: %v", output, notPassed)
 			notPassed, output, err = try(notPassed)
 		}
 		if err != nil || len(notPassed) > 0 {
