@@ -17,8 +17,10 @@ test-race:
 
 # Needs the packages that .ci/run installs, and RabbitMQ: either
 # "scripts/rabbitmq-peer start 1", or one named by POSTERN_TEST_RABBITMQ.
+# test/install runs apart, since it and test/apps both need the default ports.
 test-integration:
-	go test -count=1 -tags integration ./...
+	go test -count=1 -tags integration $$(go list -tags integration ./... | grep -v /test/install)
+	go test -count=1 -tags integration ./test/install
 
 lint:
 	gofmt -l . | { ! grep .; }
