@@ -78,7 +78,7 @@ soak:
 rude:
 	go run ./loadtest/rude $(ARGS)
 
-# Takes about eight minutes on two cores.
+# The long run of both power-cut simulations.
 .PHONY: power-cuts
 CUTS ?= 100000
 power-cuts:
