@@ -47,8 +47,8 @@ type block struct {
 	sealed     bool // a checkpoint may be reading entries, which are now fixed
 	pierced    bool // entries were removed out of turn
 	loading    bool
-	gone       bool  // it has left its lane
-	damage     error // why it cannot be loaded
+	damage     error  // why it cannot be loaded
+	goneAt     uint64 // the commit in which it left its lane, or 0
 
 	cached    *list.Element
 	successor *block // set only while a checkpoint is installed
@@ -68,6 +68,8 @@ type extent struct {
 var spareBlocks = sync.Pool{New: func() any { return new(block) }}
 
 func (b *block) stored() bool { return b.segment != nil }
+
+func (b *block) gone() bool { return b.goneAt != 0 }
 
 func (b *block) memory() int64 { return b.wireBytes + int64(cap(b.entries))*entryMemory }
 

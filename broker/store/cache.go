@@ -68,7 +68,7 @@ func (s *Store) loadFromDisk(b *block) {
 	b.loading, s.idleUpkeeps = false, 0
 	onLoad := b.lane.OnLoad
 	switch {
-	case b.gone: // It was purged or rewritten meanwhile, and its file may be too.
+	case b.gone(): // It was purged or rewritten meanwhile, and its file may be too.
 	case again: // Whoever waits is not woken, so that its deadline can pass.
 		s.load(b)
 		onLoad = nil

@@ -32,6 +32,7 @@ func (s *Store) checkpoint(c *cut) {
 
 // writeCheckpoint makes the cut the state that a restart finds.
 func (s *Store) writeCheckpoint(c *cut) error {
+	s.leaveOutSettled(c)
 	if err := s.writeSegments(c); err != nil {
 		return err
 	}
@@ -46,7 +47,7 @@ func (s *Store) writeCheckpoint(c *cut) error {
 func (s *Store) writeSegments(c *cut) error {
 	var shared []*merge
 	for _, rewrite := range c.rewrites {
-		if rewrite.size < s.options.MemoryBudget/16 {
+		if !s.isLarge(rewrite) {
 			shared = append(shared, rewrite.merges...)
 		} else if err := s.writeSegment(c, rewrite.merges); err != nil {
 			return err
@@ -57,6 +58,8 @@ func (s *Store) writeSegments(c *cut) error {
 	}
 	return s.writeSegment(c, shared)
 }
+
+func (s *Store) isLarge(rewrite laneRewrite) bool { return rewrite.size >= s.options.MemoryBudget/16 }
 
 func (s *Store) writeSegment(c *cut, merges []*merge) (err error) {
 	g := &segment{number: s.takeFileNumber()}

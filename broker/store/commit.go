@@ -71,6 +71,8 @@ func (s *Store) Commit() *Commit {
 	return commit
 }
 
+func (s *Store) formingNumber() uint64 { return s.committed + 1 + bit(s.writing != nil) }
+
 func (s *Store) hasPending() bool {
 	return len(s.pending) > headerSize || len(s.settling)+len(s.withholding) > 0
 }
@@ -151,7 +153,7 @@ func (s *Store) commit() *cut {
 	commit.finish(err)
 
 	s.mu.Lock()
-	s.writing, s.spare = nil, record
+	s.writing, s.spare, s.committed = nil, record, s.log.commit
 	s.stats.countCommit(len(record), took)
 	s.idleUpkeeps, s.crowded = 0, joined+s.joined > 1
 	if err != nil {

@@ -280,3 +280,41 @@ func TestRefusesWhatItCannotTrust(t *testing.T) {
 		}
 	}
 }
+
+// reusedLog has both logs full of old commits, and two new ones at the start of one.
+func reusedLog(t *testing.T) (disk *lossy.Disk, options Options, name string) {
+	disk, options = lossy.New(), Options{LogSize: 64 * pageSize}
+	f := open(t, disk, options)
+	for turns := 0; turns < 2; synctest.Wait() {
+		file := f.log.file
+		f.mustPublish("old")
+		turns += int(bit(f.log.file != file))
+	}
+	f.mustPublish("new")
+	f.mustPublish("newer")
+	return f.crash(disk), options, logName(f.log.file)
+}
+
+func TestRestartReadsNoFurtherThanTheLastTurnsCommits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk, options, _ := reusedLog(t)
+		reads := 0
+		disk.Inject(func(op, name string) error {
+			reads += int(bit(op == "read" && strings.HasPrefix(name, "log")))
+			return nil
+		})
+		defer open(t, disk, options).Close()
+		if want := 2 * 4; reads != want {
+			t.Errorf("%d reads, want %d: a header and a payload for two new commits, and an old one in each log", reads, want)
+		}
+	})
+}
+
+func TestDamagedCommitCannotPassForAnOldOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk, options, name := reusedLog(t)
+		edit(t, disk, name, 16, func(number []byte) { clear(number[:8]) })
+		_, err := Open(disk, options)
+		expectDamage(t, err, name, 0)
+	})
+}

@@ -44,7 +44,8 @@
 // state at the end of a commit is cut. In the background, the messages that are
 // still unsettled go to segments, and the manifest is replaced. Only then is
 // the other log free, and only then are old segments deleted. A message that is
-// consumed promptly is written once, to the log. A clean exit ends with a
+// consumed promptly is written once, to the log, even if it was in flight at the
+// cut (grace.go). A clean exit ends with a
 // checkpoint, so nothing depends on the log after one.
 //
 // A failed sync is never retried: the store fails and confirms nothing more. A

@@ -225,7 +225,7 @@ func (l *Lane) release(b *block) {
 	if l.reading == b {
 		l.reading = nil
 	}
-	b.gone = true
+	b.goneAt = l.store.formingNumber()
 	if b.stored() {
 		l.store.cache.evict(b)
 		return

@@ -20,7 +20,7 @@ var errNewerFormat = errors.New("use a newer Postern")
 // A manifest is one record, numbered with the last commit that it includes. The
 // file has it twice, since no message can be found without it.
 //
-//	log file, log offset, 1 after a clean exit, next lane id
+//	log file, log offset, 2 × reliesOn + 1 after a clean exit, next lane id
 //	values file number, its length
 //	then for each durable lane:
 //	  id, name, next sequence number, seen, count, bytes, number of blocks
@@ -30,6 +30,7 @@ var errNewerFormat = errors.New("use a newer Postern")
 type manifest struct {
 	position logPosition
 	sealed   bool
+	reliesOn uint64 // if not 0, the lanes count messages that are in no block, and are settled by this commit
 	nextLane uint64
 	values   valuesFile
 	lanes    []laneState
@@ -49,7 +50,7 @@ type blockState struct {
 }
 
 func (m *manifest) append(dst []byte) []byte {
-	dst = appendNumbers(dst, uint64(m.position.file), uint64(m.position.offset), bit(m.sealed), m.nextLane,
+	dst = appendNumbers(dst, uint64(m.position.file), uint64(m.position.offset), m.reliesOn<<1|bit(m.sealed), m.nextLane,
 		m.values.number, uint64(m.values.length))
 	for _, l := range m.lanes {
 		dst = appendBytes(appendNumbers(dst, l.id), l.name)
@@ -72,7 +73,8 @@ func (s *Store) restore(payload []byte, commit uint64) error {
 	d := &decoder{rest: payload}
 	m := &s.manifest
 	m.position = logPosition{commit, int(d.number() & 1), int64(d.number())}
-	m.sealed, s.nextLane = d.number() == 1, d.number()
+	ending := d.number()
+	m.reliesOn, m.sealed, s.nextLane = ending>>1, ending&1 == 1, d.number()
 	m.values = valuesFile{d.number(), int64(d.number())}
 	for d.more() {
 		l := s.addLane(d.number(), string(d.bytes()), true)

@@ -15,11 +15,10 @@ func (s *Store) Congested() <-chan struct{} {
 // watchPressure starts a checkpoint at the soft limits, and holds publishers
 // back at the hard ones.
 func (s *Store) watchPressure() {
-	o := &s.options
 	if s.checkpointDue() {
 		s.requestCommit()
 	}
-	congested := s.err == nil && (s.unstored > 2*o.MemoryBudget || int64(len(s.pending)) > o.MemoryBudget/2 || s.logged > 2*o.LogSize)
+	congested := s.err == nil && (s.checkpointOverdue() || int64(len(s.pending)) > s.options.MemoryBudget/2)
 	switch relief := s.relief.Load(); {
 	case congested && relief == nil:
 		s.relief.Store(new(make(chan struct{})))
@@ -27,6 +26,10 @@ func (s *Store) watchPressure() {
 		s.relief.Store(nil)
 		close(*relief)
 	}
+}
+
+func (s *Store) checkpointOverdue() bool {
+	return s.unstored > 2*s.options.MemoryBudget || s.logged > 2*s.options.LogSize
 }
 
 func (s *Store) runUpkeep() {

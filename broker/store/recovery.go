@@ -125,30 +125,40 @@ func (s *Store) replayLogs() error {
 	if err := s.replayLog(start.file, start.offset); err != nil {
 		return err
 	}
-	return s.replayLog(1-start.file, 0)
+	if err := s.replayLog(1-start.file, 0); err != nil {
+		return err
+	}
+	if s.committed = w.commit; w.commit < s.manifest.reliesOn {
+		return s.stopAt(s.missingCommit(1-w.file, "the manifest"))
+	}
+	return nil
 }
 
-// replayLog looks at every page, since a later commit is the only proof that a
-// bad one was not merely torn.
+// replayLog looks at every page that this turn of the file may have reached,
+// since a later commit is the only proof that a bad one was not merely torn.
 func (s *Store) replayLog(index int, offset int64) error {
 	w := &s.log
 	for ; offset < w.sizes[index]; offset += pageSize {
 		h, err := readHeader(w.files[index], offset, w.sizes[index])
-		if err == nil && (h.identity != s.identity || h.number <= w.commit) {
-			continue // Left from the file's last turn.
+		var payload []byte
+		if err == nil {
+			payload, err = s.readToReplay(w.files[index], offset, h)
 		}
-		if err == nil && h.number > w.commit+1 {
-			if _, err = readPayload(w.files[index], offset, make([]byte, headerSize+h.length), s.identity); err == nil {
-				err = s.stopAt(s.missingCommit(index, h.number))
+		switch {
+		case errors.Is(err, errBadRecord):
+			continue
+		case err != nil:
+			return err
+		case h.number <= w.commit && s.tolerate == nil:
+			return nil // It is whole, and from the file's last turn.
+		case h.number <= w.commit:
+			continue // A check does not trust the disk to have written what it synced.
+		case h.number > w.commit+1:
+			if err := s.stopAt(s.missingCommit(index, fmt.Sprint("commit ", h.number))); err != nil {
+				return err
 			}
 		}
-		if err == nil {
-			err = s.replayRecord(w.files[index], offset, h)
-		}
-		if errors.Is(err, errBadRecord) {
-			continue
-		}
-		if err := s.stopAt(s.damaged(logName(index), offset, err)); err != nil {
+		if err := s.stopAt(s.damaged(logName(index), offset, s.replay(payload))); err != nil {
 			return err
 		}
 		w.logPosition = logPosition{h.number, index, offset + pageAligned(headerSize+int64(h.length))}
@@ -157,25 +167,22 @@ func (s *Store) replayLog(index int, offset int64) error {
 	return nil
 }
 
-// missingCommit says where the next commit should have been, given that a later
-// one was found in the log with this index.
-func (s *Store) missingCommit(index int, found uint64) error {
+// missingCommit says where the next commit should have been, given a witness
+// to it in the log with this index.
+func (s *Store) missingCommit(index int, witness string) error {
 	at := s.log.logPosition
 	if at.file != index && at.offset >= s.options.LogSize {
 		at.file, at.offset = index, 0
 	}
 	return &DamageError{Path: s.fs.Path(logName(at.file)), Offset: at.offset,
-		Cause: fmt.Errorf("commit %d cannot be read, though commit %d shows that it was durable", at.commit+1, found)}
+		Cause: fmt.Errorf("commit %d cannot be read, though %s shows that it was durable", at.commit+1, witness)}
 }
 
-func (s *Store) replayRecord(file vfs.File, offset int64, h header) error {
+// readToReplay returns a payload that is good until the next call.
+func (s *Store) readToReplay(file vfs.File, offset int64, h header) ([]byte, error) {
 	size := headerSize + int(h.length)
 	s.spare = slices.Grow(s.spare[:0], size)
-	payload, err := readPayload(file, offset, s.spare[:size], s.identity)
-	if err != nil {
-		return err
-	}
-	return s.replay(payload)
+	return readPayload(file, offset, s.spare[:size], s.identity)
 }
 
 // rewind makes all that was recovered ready. After a crash, any of it may have

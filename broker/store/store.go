@@ -93,6 +93,7 @@ type Store struct {
 	forming      *Commit
 	joined       int     // transactions that wait for it
 	writing      *Commit // nil unless a commit is being written
+	committed    uint64  // the number of the last durable commit
 	logged       int64   // how much of the current log is used
 	requested    bool    // the forming commit has been asked for
 	lazyArmed    bool

@@ -52,7 +52,10 @@ func (s *Store) readValues(v valuesFile) (err error) {
 	for offset, skipping := int64(0), false; offset < v.length; {
 		h, err := readHeader(file, offset, v.length)
 		if err == nil {
-			err = s.replayRecord(file, offset, h)
+			var payload []byte
+			if payload, err = s.readToReplay(file, offset, h); err == nil {
+				err = s.replay(payload)
+			}
 		}
 		if err == nil {
 			offset, skipping = offset+pageAligned(headerSize+int64(h.length)), false
