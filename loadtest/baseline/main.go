@@ -10,8 +10,10 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"os"
 
@@ -39,7 +41,12 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	log.Fatal(http.ListenAndServe(os.Args[2], newRouter(accept)))
+	listener, err := net.Listen("tcp", os.Args[2])
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Fprintf(os.Stderr, `{"msg":"listening","http":[%q]}`+"\n", listener.Addr())
+	log.Fatal(http.Serve(listener, newRouter(accept)))
 }
 
 func newRouter(accept sink) http.Handler {

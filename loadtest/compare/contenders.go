@@ -15,12 +15,13 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"postern/loadtest"
+	"postern/loadtest/internal/server"
 )
 
 // A contender is a way of reaching a server.
 type contender struct {
 	name   string
-	server *server
+	server *service
 	http   bool // through its gateway
 	unix   bool // and that over a Unix socket
 	tls    bool
@@ -38,16 +39,16 @@ var (
 	posternSocket  = contender{name: "postern", server: posternServer, http: true, unix: true}
 	posternBroker  = contender{name: "postern", server: posternServer}
 	rabbitMQ       = contender{name: "rabbitmq", server: rabbitMQServer}
-	plainGateway   = contender{name: "plain-gateway", server: &server{start: startPlainGateway}, http: true}
-	syncFloor      = contender{name: "sync-floor", server: &server{start: startSyncFloor}, http: true}
-	noOp           = contender{name: "no-op", server: &server{start: startNoOp}, http: true}
+	plainGateway   = contender{name: "plain-gateway", server: &service{start: startPlainGateway}, http: true}
+	syncFloor      = contender{name: "sync-floor", server: &service{start: startSyncFloor}, http: true}
+	noOp           = contender{name: "no-op", server: &service{start: startNoOp}, http: true}
 
-	posternServer  = &server{start: startPostern}
-	rabbitMQServer = &server{start: startRabbitMQ}
+	posternServer  = &service{start: startPostern}
+	rabbitMQServer = &service{start: startRabbitMQ}
 )
 
-// A server is started when it is first needed, and runs until the end.
-type server struct {
+// A service is a server that is started when it is first needed, and runs until the end.
+type service struct {
 	start func(*lab) (*endpoints, error)
 }
 
@@ -100,12 +101,16 @@ func startRabbitMQ(l *lab) (*endpoints, error) {
 const anyQueue = "/-/-/bench"
 
 func startBaseline(l *lab, kind string, args ...string) (*endpoints, error) {
-	addresses, err := freeAddresses(1)
+	binary, err := l.build("loadtest/baseline")
 	if err != nil {
 		return nil, err
 	}
-	pid, err := l.launch("loadtest/baseline", addresses, append([]string{kind, addresses[0]}, args...)...)
-	return &endpoints{http: "http://" + addresses[0] + anyQueue, pids: []int{pid}}, err
+	p := new(server.Process)
+	if err := p.Launch(exec.Command(binary, append([]string{kind, server.FreePort}, args...)...)); err != nil {
+		return nil, err
+	}
+	l.adopt(p)
+	return &endpoints{http: "http://" + p.Address("http", 0) + anyQueue, pids: []int{p.PID()}}, nil
 }
 
 func startNoOp(l *lab) (*endpoints, error) { return startBaseline(l, "no-op") }

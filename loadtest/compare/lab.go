@@ -6,18 +6,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"postern/loadtest/internal/server"
 )
 
 // A lab owns the servers and their files.
@@ -26,7 +25,8 @@ type lab struct {
 	home    string // RabbitMQ's installation and data, and scratch
 	scratch string // binaries, logs, and the other servers' data
 
-	running  map[*server]*endpoints
+	binaries map[string]string
+	running  map[*service]*endpoints
 	pids     []int
 	versions []string
 	cleanups []func() error
@@ -37,7 +37,9 @@ func newLab(home string) (*lab, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding Postern's source, which must hold the working directory: %w", err)
 	}
-	l := &lab{module: strings.TrimSpace(string(module)), running: map[*server]*endpoints{}, versions: []string{runtime.Version()}}
+	l := &lab{
+		module: strings.TrimSpace(string(module)), binaries: map[string]string{}, running: map[*service]*endpoints{}, versions: []string{runtime.Version()},
+	}
 	if l.home, err = filepath.Abs(home); err != nil {
 		return nil, err
 	}
@@ -61,75 +63,38 @@ func (l *lab) close() (err error) {
 }
 
 // ensure starts a server unless it is running.
-func (l *lab) ensure(s *server) (_ *endpoints, err error) {
+func (l *lab) ensure(s *service) (_ *endpoints, err error) {
 	if l.running[s] == nil {
 		l.running[s], err = s.start(l)
 	}
 	return l.running[s], err
 }
 
-// launch builds one of the module's programs, starts it, and waits until it listens.
-func (l *lab) launch(program string, addresses []string, args ...string) (pid int, _ error) {
-	binary := filepath.Join(l.scratch, filepath.Base(program))
-	if _, err := os.Stat(binary); err != nil {
-		if output, err := exec.Command("go", "build", "-C", l.module, "-o", binary, "./"+program).CombinedOutput(); err != nil {
-			return 0, fmt.Errorf("building %s: %w\n%s", program, err, output)
-		}
+// build compiles one of the module's programs, the first time.
+func (l *lab) build(program string) (_ string, err error) {
+	if l.binaries[program] == "" {
+		l.binaries[program], err = server.Compile(context.Background(), l.scratch, program)
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	command := exec.CommandContext(ctx, binary, args...)
-	command.Stderr = os.Stderr
-	// In a group of its own, it outlasts a Ctrl-C until the run has cleaned up.
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
-	command.WaitDelay = 10 * time.Second
-	if err := command.Start(); err != nil {
-		stop()
-		return 0, err
-	}
-	exited := make(chan struct{})
-	go func() {
-		defer close(exited)
-		if err := command.Wait(); ctx.Err() == nil {
-			log.Printf("%s %s exited: %v", program, args[0], err)
-		}
-	}()
-	l.cleanups = append(l.cleanups, func() error { stop(); <-exited; return nil })
-	l.pids = append(l.pids, command.Process.Pid)
-	for _, address := range addresses {
-		if err := awaitListener(address, exited); err != nil {
-			return 0, fmt.Errorf("%s %s is not listening: %w", program, args[0], err)
-		}
-	}
-	return command.Process.Pid, nil
+	return l.binaries[program], err
 }
 
-func awaitListener(address string, exited <-chan struct{}) error {
-	for timeout := time.After(30 * time.Second); ; {
-		conn, err := net.Dial("tcp", address)
-		if err == nil {
-			return conn.Close()
-		}
-		select {
-		case <-exited:
-			return err
-		case <-timeout:
-			return err
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
+// adopt has a process watched between runs, and killed at the end.
+func (l *lab) adopt(p *server.Process) {
+	l.pids = append(l.pids, p.PID())
+	l.cleanups = append(l.cleanups, func() error { p.Kill(); return nil })
 }
 
-func freeAddresses(n int) (addresses []string, _ error) {
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
+// serve starts Postern. Like the baselines, it inherits the environment.
+func (l *lab) serve(name string, s *server.Server) (err error) {
+	s.DataDir, s.Variables = filepath.Join(l.scratch, name+"-data"), os.Environ()
+	if s.Binary, err = l.build("cmd/postern"); err != nil {
+		return err
 	}
-	return addresses, nil
+	if err := s.Start(context.Background()); err != nil {
+		return err
+	}
+	l.adopt(&s.Process)
+	return nil
 }
 
 // settle waits until the work that a run left behind is over: its files are on

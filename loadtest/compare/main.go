@@ -200,21 +200,21 @@ func (l *lab) run(ctx context.Context, c contender, workload loadtest.Workload, 
 	if err := l.settle(ctx); err != nil {
 		return loadtest.Result{}, err
 	}
-	server := l.running[c.server]
-	options.AMQP, options.ServerCPU = server.amqp, func() time.Duration { return cpuTime(server.pids) }
-	options.MQTT, options.STOMP = server.mqtt, server.stomp
+	to := l.running[c.server]
+	options.AMQP, options.ServerCPU = to.amqp, func() time.Duration { return cpuTime(to.pids) }
+	options.MQTT, options.STOMP = to.mqtt, to.stomp
 	if c.http {
-		options.HTTP = server.http
+		options.HTTP = to.http
 	}
 	if c.tls {
-		options.HTTP, options.AMQP = server.https, server.amqps
+		options.HTTP, options.AMQP = to.https, to.amqps
 	}
 	if c.unix {
-		options.Socket = server.socket
+		options.Socket = to.socket
 	}
 	result, err := workload.Run(ctx, options)
-	if err == nil && server.check != nil {
-		err = server.check(result)
+	if err == nil && to.check != nil {
+		err = to.check(result)
 	}
 	return result, cmp.Or(err, ctx.Err())
 }

@@ -6,29 +6,36 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net"
 	"os"
 	"path/filepath"
 	"time"
 
+	"go.uber.org/zap"
+
 	"postern"
 	"postern/broker"
 	"postern/loadtest"
+	"postern/loadtest/internal/server"
 )
 
-var posternOutbox = contender{name: "outbox", server: &server{start: startOutbox}, http: true}
+var posternOutbox = contender{name: "outbox", server: &service{start: startOutbox}, http: true}
 
 // startOutbox gives Postern an upstream that is down, except between runs.
 func startOutbox(l *lab) (*endpoints, error) {
-	addresses, err := freeAddresses(2)
+	placeholder, err := net.Listen("tcp", server.FreePort)
 	if err != nil {
 		return nil, err
 	}
-	gateway, upstream := addresses[0], addresses[1]
-	pid, err := l.launch("cmd/postern", addresses[:1], "serve", "--management", "off", "--http", gateway, "--amqp", "off", "--log-level", "error",
-		"--data-dir", filepath.Join(l.scratch, "outbox-data"), "--outbox", "--upstream", "amqp://guest:guest@"+upstream)
-	return &endpoints{http: "http://" + gateway + anyQueue, pids: []int{pid}, check: func(result loadtest.Result) error {
+	defer placeholder.Close() // not sooner, or the gateway might take its port
+	upstream := placeholder.Addr().String()
+	s := &server.Server{Listeners: gatewayAlone, Flags: []string{"--outbox", "--upstream", "amqp://guest:guest@" + upstream}, Muted: zap.WarnLevel}
+	if err := l.serve("outbox", s); err != nil {
+		return nil, err
+	}
+	return &endpoints{http: "http://" + s.HTTP + anyQueue, pids: []int{s.PID()}, check: func(result loadtest.Result) error {
 		return drainOutbox(filepath.Join(l.scratch, "outbox-upstream"), upstream, result.Done)
-	}}, err
+	}}, nil
 }
 
 // drainOutbox is the upstream for as long as it takes to count what was accepted.

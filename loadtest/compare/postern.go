@@ -7,33 +7,55 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"postern/internal/listen/certtest"
 	"postern/loadtest"
+	"postern/loadtest/internal/server"
 )
 
 // logins is how many users Postern has besides guest.
 const logins = 100
 
 func startPostern(l *lab) (*endpoints, error) {
-	addresses, err := freeAddresses(6)
-	if err != nil {
-		return nil, err
-	}
-	gateway, broker, mqtt, stomp, secureGateway, secureBroker := addresses[0], addresses[1], addresses[2], addresses[3], addresses[4], addresses[5]
 	socket, users := filepath.Join(l.scratch, "http"), filepath.Join(l.scratch, "users.json")
 	certificate, err := certtest.Write(l.scratch, "postern")
 	// The generator trusts the system's authorities, which Go finds by this variable.
 	if err := errors.Join(err, os.Setenv("SSL_CERT_FILE", certificate.CertFile), writeUsers(users)); err != nil {
 		return nil, err
 	}
-	pid, err := l.launch("cmd/postern", addresses[:4], "serve", "--management", "off", "--data-dir", filepath.Join(l.scratch, "postern-data"),
-		"--http", "unix:"+socket, "--http", gateway, "--http", "tls://"+secureGateway, "--amqp", broker, "--amqp", "tls://"+secureBroker,
-		"--mqtt", mqtt, "--stomp", stomp, "--tls-cert", certificate.CertFile, "--tls-key", certificate.KeyFile, "--definitions", users)
+	const plainAndTLS = server.FreePort + ",tls://" + server.FreePort
+	s := &server.Server{
+		Listeners: map[string]string{"http": plainAndTLS + ",unix:" + socket, "amqp": plainAndTLS, "mqtt": server.FreePort, "stomp": server.FreePort},
+		Flags:     []string{"--tls-cert", certificate.CertFile, "--tls-key", certificate.KeyFile, "--definitions", users},
+	}
+	if err := l.serve("postern", s); err != nil {
+		return nil, err
+	}
+	secure := func(listener string) string {
+		return listener + "s" + strings.TrimPrefix(s.Address(listener, 1), "tls")
+	}
 	return &endpoints{
-		http: "http://" + gateway, https: "https://" + secureGateway, socket: socket, amqp: "amqp://" + broker, amqps: "amqps://" + secureBroker,
-		mqtt: "mqtt://guest:guest@" + mqtt, stomp: stomp, pids: []int{pid},
-	}, err
+		http: "http://" + s.HTTP, https: secure("http"), socket: socket, amqp: "amqp://" + s.AMQP, amqps: secure("amqp"),
+		mqtt: "mqtt://guest:guest@" + s.MQTT, stomp: s.STOMP, pids: []int{s.PID()},
+	}, nil
+}
+
+// posternUpstream is Postern as a stateless gateway before RabbitMQ.
+var posternUpstream = contender{name: "postern", server: &service{start: startPosternUpstream}, http: true}
+
+var gatewayAlone = map[string]string{"http": server.FreePort}
+
+func startPosternUpstream(l *lab) (*endpoints, error) {
+	broker, err := l.ensure(rabbitMQServer)
+	if err != nil {
+		return nil, err
+	}
+	s := &server.Server{Listeners: gatewayAlone, Flags: []string{"--upstream", broker.amqp}}
+	if err := l.serve("upstream", s); err != nil {
+		return nil, err
+	}
+	return &endpoints{http: "http://" + s.HTTP, amqp: broker.amqp, pids: append([]int{s.PID()}, broker.pids...)}, nil
 }
 
 func writeUsers(path string) error {

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"os/signal"
@@ -20,6 +19,8 @@ import (
 	"regexp"
 	"syscall"
 	"time"
+
+	"go.uber.org/zap"
 
 	"postern/loadtest"
 	"postern/loadtest/internal/server"
@@ -55,7 +56,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	s := &server.Server{Binary: *program, DataDir: filepath.Join(dir, "data"), Flags: []string{"--memory-limit", fmt.Sprint(memoryCap)}, Log: io.Discard}
+	s := &server.Server{Binary: *program, DataDir: filepath.Join(dir, "data"), Flags: []string{"--memory-limit", fmt.Sprint(memoryCap)}, Muted: zap.FatalLevel}
 	if s.Binary == "" {
 		if s.Binary, err = server.Build(ctx, dir); err != nil {
 			return err

@@ -15,9 +15,6 @@ import (
 	"syscall"
 )
 
-// PID returns the id of the running process.
-func (s *Server) PID() int { return s.command.Process.Pid }
-
 func (s *Server) proc(name string) string { return fmt.Sprintf("/proc/%d/%s", s.PID(), name) }
 
 // Memory is resident memory in bytes, as the kernel counts it.
