@@ -65,6 +65,17 @@ func (a *Annex) Group(name string) map[string][]byte {
 	return maps.Clone(a.groups[name])
 }
 
+// NextSequence returns the [Event.Sequence] that a queue without priorities will
+// give its next message, or 0 if there is no such queue.
+func (a *Annex) NextSequence(queueName string) uint32 {
+	a.vhost.broker.begin()
+	defer a.vhost.broker.end()
+	if q := a.vhost.visibleQueue(queueName); q != nil && len(q.levels) > 0 {
+		return uint32(q.levels[0].Next())
+	}
+	return 0
+}
+
 // Save makes changes, all or none across a crash. It returns when they, and all
 // that the broker did before, are durable.
 func (a *Annex) Save(values ...Value) error {

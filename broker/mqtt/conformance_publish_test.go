@@ -100,6 +100,25 @@ func TestConformanceOfPublishing(t *testing.T) {
 			s resumes keep receive=3; s< PUBLISH t 1 qos=2 id=32769 dup; s< PUBLISH t 2 qos=1 id=2 dup; s< PUBLISH t 3 qos=1 id=3; s drops
 			s resumes keep; s< PUBLISH t 1 qos=2 id=32769 dup; s< PUBLISH t 2 qos=1 id=2 dup; s< PUBLISH t 3 qos=1 id=3 dup; s< PUBLISH t 4 qos=1 id=4`,
 			v5: "[MQTT-3.3.1-3] [MQTT-4.3.2-2]"},
+		{name: "nor is it after a restart or a crash", text: `
+			s connects keep receive=2; s subscribes t 1; p connects
+			p publishes t 1 qos=1; p publishes t 2 qos=1; p publishes t 3 qos=1; p publishes t 4 qos=1; p publishes t 5 qos=1
+			s< PUBLISH t 1 qos=1 id=1; s< PUBLISH t 2 qos=1 id=2; crash
+			s resumes keep receive=1; s< PUBLISH t 1 qos=1 id=1 dup; crash
+			s resumes keep receive=3; s< PUBLISH t 1 qos=1 id=1 dup; s< PUBLISH t 2 qos=1 id=2 dup; s< PUBLISH t 3 qos=1 id=3; restart
+			s resumes keep receive=1; s< PUBLISH t 1 qos=1 id=1 dup; s> PUBACK id=1; s< PUBLISH t 2 qos=1 id=2 dup
+			s> PUBACK id=2; s< PUBLISH t 3 qos=1 id=3 dup; s> PUBACK id=3; s< PUBLISH t 4 qos=1 id=4; crash
+			s resumes keep; s< PUBLISH t 4 qos=1 id=4 dup; s< PUBLISH t 5 qos=1 id=5`,
+			v5: "[MQTT-3.3.1-1] [MQTT-3.3.1-3] [MQTT-4.3.2-2]"},
+		{name: "what came for an absent client is no duplicate", text: `
+			s connects keep; s subscribes t 1; s drops; p connects; p publishes t 1 qos=1; crash
+			s resumes keep; s< PUBLISH t 1 qos=1 id=1; s drops; p connects; p publishes t 2 qos=1; crash
+			s resumes keep; s< PUBLISH t 1 qos=1 id=1 dup; s< PUBLISH t 2 qos=1 id=2; restart
+			p connects; p publishes t 3 qos=1; crash
+			s resumes keep; s< PUBLISH t 1 qos=1 id=1 dup; s< PUBLISH t 2 qos=1 id=2 dup; s< PUBLISH t 3 qos=1 id=3; crash
+			p connects; p publishes t 4 qos=1; crash
+			s resumes keep; s< PUBLISH t 1 qos=1 id=1 dup; s< PUBLISH t 2 qos=1 id=2 dup; s< PUBLISH t 3 qos=1 id=3 dup; s< PUBLISH t 4 qos=1 id=4`,
+			v3: "[MQTT-3.3.1-1] [MQTT-3.3.1-3] [MQTT-4.3.2-1]", v5: "[MQTT-3.3.1-1] [MQTT-3.3.1-3] [MQTT-4.3.2-2]"},
 		{name: "PUBRELs follow their PUBRECs", text: `
 			s connects; s subscribes t 2; p connects; p publishes t 1 qos=2; p publishes t 2 qos=2; p publishes t 3 qos=2
 			s< PUBLISH t 1 qos=2 id=32769; s< PUBLISH t 2 qos=2 id=32770; s< PUBLISH t 3 qos=2 id=32771

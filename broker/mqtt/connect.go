@@ -170,15 +170,16 @@ func (c *connection) openSession(id string, cleanStart bool, record sessionRecor
 	if err != nil {
 		return err
 	}
-	c.session, c.out.frontier = s, &s.frontier
+	c.session = s
 	if s.catchUp(); cleanStart || s.User != c.user {
 		s.end()
 	}
 	if c.resumed = s.exists(); c.resumed {
+		values := s.realm.annex.Group(sessionGroup + id)
+		c.out.frontier, _ = s.recordedFrontier(values)
 		if err := c.resubscribe(); err != nil {
 			return err
 		}
-		values := s.realm.annex.Group(sessionGroup + id)
 		c.recallReceived(values)
 		c.out.recallFlights(values)
 	}

@@ -64,7 +64,7 @@ func (c *connection) serve() {
 	wasOpen := c.link.Session() == nil || c.link.Session().Close()
 	if s := c.session; s != nil {
 		if c.accepted {
-			s.leave()
+			s.leave(c.out.finalFrontier()...)
 		}
 		s.release()
 	}

@@ -35,7 +35,7 @@ type flights struct {
 	window int    // how many may be under way
 	group  string // of the session's values; empty if it keeps none
 
-	frontier *frontier // the session's
+	frontier frontier
 
 	byID     map[uint16]flight
 	underWay int
@@ -73,7 +73,7 @@ func (o *output) launch(d *delivery, p *wire.Publish) bool {
 		if _, taken := o.byID[p.ID]; taken {
 			return false
 		}
-		o.frontier.noteSent(d.sequence)
+		o.frontier.noteSent(d.sequence, p.Duplicate)
 	} else {
 		p.ID = o.freeID()
 	}
@@ -201,6 +201,7 @@ func (o *output) tellBroker() {
 // Gate implements [frontend.Gatekeeper].
 func (o *output) Gate() (*broker.Commit, error) {
 	o.tellBroker()
+	o.coverWrite()
 	gate := o.gate
 	o.gate = nil
 	return gate, o.failure

@@ -1,35 +1,153 @@
 package mqtt
 
-import "sync/atomic"
+import (
+	"cmp"
+	"encoding/binary"
+	"time"
 
-// A frontier is the place in a session's queue from which nothing has been sent.
-// The queue marks as redelivered all that a connection was handed, but what only
-// waited there for room in the window must not go out as a duplicate.
+	"postern/broker"
+)
+
+const (
+	// paceInterval is how long a client's pace is measured for, and then trusted.
+	paceInterval = 25 * time.Millisecond
+	maxLead      = 1024
+)
+
+// A frontier is the place in a session's queue from which no message of QoS 1 has
+// been sent. It decides DUP, which the queue cannot: that marks as redelivered
+// what only waited for the window and, after a crash, everything.
 //
-// It is kept in memory alone, so after a restart it is unknown until a new message
-// comes. It is atomic as a connection may still be writing when the next begins.
-type frontier struct{ place atomic.Uint64 } // frontierKnown and a sequence number, or 0
+// The session's record of it is a limit: nothing at or past that is written to
+// the client. So that writes seldom wait for the disk, the limit is raised in
+// advance, over the free part of the window and a lead. When the connection ends
+// it is made exact; after a crash it stands in for the frontier.
+//
+//	... sent ... | next ... about to be sent ... | durable ... | limit
+type frontier struct {
+	known   bool   // something was sent in this session
+	next    uint32 // the frontier itself
+	cleared uint32 // next, as of the last write
 
-const frontierKnown = 1 << 32
+	sending bool   // something was sent on this connection
+	cursor  uint32 // follows the last such message
 
-// mayHaveSent must see each message that the queue hands over.
-func (f *frontier) mayHaveSent(sequence uint32, redelivered bool) bool {
-	if !redelivered && f.place.Load() == 0 {
-		f.place.Store(frontierKnown | uint64(sequence))
+	limit   uint32
+	raising *broker.Commit // makes limit durable
+	durable uint32         // the limit that writes may rely on
+
+	// lead is how far the client got beyond one window in the last paceInterval.
+	lead   int
+	sent   int // since the pace was last taken
+	pacing bool
+}
+
+// precedes compares sequence numbers, which wrap.
+func precedes(a, b uint32) bool { return int32(a-b) < 0 }
+
+func frontierValue(group string, place uint32) broker.Value {
+	return broker.Value{Group: group, Key: frontierKey, Data: binary.BigEndian.AppendUint32(nil, place)}
+}
+
+// recordedFrontier reads a session's record, and cuts it back to the end of its
+// queue: a limit can lie beyond that, and a deleted queue starts again at 0.
+func (s *session) recordedFrontier(values map[string][]byte) (f frontier, wasCut bool) {
+	data := values[frontierKey]
+	if data == nil {
+		return f, false
 	}
-	return redelivered && !f.hasAhead(sequence)
+	place, end := binary.BigEndian.Uint32(data), s.realm.annex.NextSequence(s.queueName(reliableQueue))
+	if wasCut = precedes(end, place); wasCut {
+		place = end
+	}
+	return frontier{known: true, next: place, cleared: place, limit: place, durable: place}, wasCut
 }
 
-func (f *frontier) noteSent(sequence uint32) {
-	if f.hasAhead(sequence) {
-		f.place.Store(frontierKnown | uint64(sequence+1))
+func (f *frontier) mayHaveSent(sequence uint32) bool { return f.known && precedes(sequence, f.next) }
+
+func (f *frontier) noteSent(sequence uint32, duplicate bool) {
+	f.sending, f.cursor = true, sequence+1
+	if f.sent++; duplicate {
+		return
+	}
+	if !f.known || precedes(sequence, f.next) { // Any record is of other numbers.
+		f.known, f.cleared, f.durable, f.limit = true, sequence, sequence, sequence
+	}
+	f.next = f.cursor
+}
+
+// wantedLimit covers all that would be sent without waiting for the client.
+func (o *output) wantedLimit() uint32 {
+	f := &o.frontier
+	if limit := f.cursor + uint32(max(o.window-o.underWay, 0)+f.lead); precedes(f.next, limit) {
+		return limit
+	}
+	return f.next
+}
+
+// coverWrite has the next write wait, if it must, for a limit beyond all in it.
+func (o *output) coverWrite() {
+	f := &o.frontier
+	if !f.sending || o.group == "" {
+		return
+	}
+	wanted := o.wantedLimit()
+	if precedes(f.limit, f.next) {
+		o.failure = cmp.Or(o.failure, o.raiseLimit(wanted))
+		o.gate = cmp.Or(f.raising, o.gate)
+	}
+	if precedes(f.durable, f.next) {
+		f.durable, o.gate = f.limit, cmp.Or(o.gate, f.raising) // Any other gate is a later commit.
+	}
+	if f.durable == f.limit && precedes(f.limit, wanted-(wanted-f.next)/2) {
+		_ = o.raiseLimit(wanted) // This write does not depend on it.
+	}
+	if o.failure == nil {
+		f.cleared = f.next
+	}
+	if f.sent > o.window && !f.pacing {
+		o.takePaceSoon()
 	}
 }
 
-// hasAhead allows for sequence numbers that wrap.
-func (f *frontier) hasAhead(sequence uint32) bool {
-	place := f.place.Load()
-	return place != 0 && int32(sequence-uint32(place)) >= 0
+func (o *output) raiseLimit(limit uint32) error {
+	commit, err := o.channel.AckAndSet(nil, []broker.Value{frontierValue(o.group, limit)}, true)
+	if err == nil {
+		o.frontier.limit, o.frontier.raising = limit, commit
+	}
+	return err
 }
 
-func (f *frontier) forget() { f.place.Store(0) }
+// takePaceSoon sets the lead, again and again until the client needs none. Then
+// it takes back what was recorded for it.
+func (o *output) takePaceSoon() {
+	f := &o.frontier
+	f.pacing, f.sent = true, 0
+	o.after(paceInterval, func(dst []byte) []byte {
+		if f.lead = min(max(f.sent-o.window, 0), maxLead); f.lead > 0 {
+			o.takePaceSoon()
+			return dst
+		}
+		f.pacing, f.sent = false, 0
+		if wanted := o.wantedLimit(); precedes(wanted, f.limit) {
+			o.changes = append(o.changes, frontierValue(o.group, wanted))
+			if f.limit = wanted; precedes(wanted, f.durable) {
+				f.durable = wanted
+			}
+		}
+		return dst
+	})
+}
+
+// finalFrontier returns the exact record, if there is one. The channel must be
+// closed, so that nothing more is launched.
+func (o *output) finalFrontier() (record []broker.Value) {
+	o.link.Post(func(dst []byte) []byte {
+		o.tellBroker()
+		if o.coverWrite(); o.frontier.known && o.group != "" {
+			record = append(record, frontierValue(o.group, o.frontier.cleared))
+		}
+		return dst
+	})
+	return record
+}

@@ -83,6 +83,18 @@ func (o *output) AppendEvent(dst []byte, e *broker.Event) []byte {
 // AppendHeartbeat implements [frontend.Encoder]. In MQTT only clients send them.
 func (*output) AppendHeartbeat(dst []byte) []byte { return dst }
 
+// after posts something later, unless the connection has ended by then.
+func (o *output) after(delay time.Duration, notice frontend.Appender) {
+	time.AfterFunc(delay, func() {
+		o.link.Post(func(dst []byte) []byte {
+			if o.channel.Err() != nil {
+				return dst
+			}
+			return notice(dst)
+		})
+	})
+}
+
 func (o *output) appendUnlessClosed(dst, packet []byte) []byte {
 	if o.closed {
 		return dst
@@ -107,7 +119,7 @@ func (o *output) deliver(dst []byte, e *broker.Event) []byte {
 	case lossyQueue:
 		d.tag = 0
 	case reliableQueue:
-		d.redelivered = o.frontier.mayHaveSent(d.sequence, d.redelivered)
+		d.redelivered = d.redelivered && o.frontier.mayHaveSent(d.sequence)
 	default:
 		d.share = o.matcher.shared[queue]
 	}

@@ -20,12 +20,14 @@ import (
 //	                  filter FILTER        options, then a 4-byte subscription identifier
 //	                  received PACKET-ID   nothing; a QoS 2 message came, and no PUBREL yet
 //	                  sent PACKET-ID       8-byte serial, then a QoS 2 PUBLISH until its PUBREC
+//	                  frontier             4-byte sequence number in its queue; see [frontier]
 const (
 	retainedGroup = "mqtt retained"
 	sharesGroup   = "mqtt shares"
 	sessionGroup  = "mqtt session "
 
 	recordKey   = "session"
+	frontierKey = "frontier"
 	filterKey   = "filter "
 	receivedKey = "received "
 	sentKey     = "sent "
@@ -48,11 +50,7 @@ type realm struct {
 func openRealm(s *server, annex *broker.Annex) *realm {
 	r := &realm{server: s, annex: annex, sessions: map[string]*session{}}
 	r.retained.load(&s.Config, annex.Group(retainedGroup))
-	for _, group := range annex.Groups() {
-		if id, isSession := strings.CutPrefix(group, sessionGroup); isSession {
-			r.sessions[id] = loadSession(r, id, annex.Group(group))
-		}
-	}
+	r.loadSessions()
 	r.dropUnusedShares()
 	r.sessionsMu.Lock()
 	defer r.sessionsMu.Unlock()
@@ -60,6 +58,24 @@ func openRealm(s *server, annex *broker.Annex) *realm {
 		session.setTimer()
 	}
 	return r
+}
+
+// loadSessions also corrects the frontiers that a crash left beyond their queues,
+// before new messages take those places.
+func (r *realm) loadSessions() {
+	var corrections []broker.Value
+	for _, group := range r.annex.Groups() {
+		if id, isSession := strings.CutPrefix(group, sessionGroup); isSession {
+			values := r.annex.Group(group)
+			r.sessions[id] = loadSession(r, id, values)
+			if f, wasCut := r.sessions[id].recordedFrontier(values); wasCut {
+				corrections = append(corrections, frontierValue(group, f.next))
+			}
+		}
+	}
+	if len(corrections) > 0 {
+		r.report("save MQTT sessions", r.annex.Save(corrections...))
+	}
 }
 
 // act is for work that no client waits for, so a failure can only be logged.

@@ -293,7 +293,8 @@ func TestNothingIsPromisedBeforeTheSync(t *testing.T) {
 		}
 		held("s> CONNECT client=s keep", "s< CONNACK 0 limits; p connects keep; z connects; z subscribes z 1")
 		held("s> SUBSCRIBE id=1 t 2", "s< SUBACK id=1 2")
-		held("p> PUBLISH t x qos=1 id=1; s< PUBLISH t x qos=1 id=1", "p< PUBACK id=1")
+		held("p> PUBLISH t x qos=1 id=1", "p< PUBACK id=1; s< PUBLISH t x qos=1 id=1")
+		held("p> PUBLISH t x qos=1 id=1; s< PUBLISH t x qos=1 id=2", "p< PUBACK id=1") // The frontier's limit covers it.
 		held("p> PUBLISH r x qos=1 id=1 retain", "p< PUBACK id=1 0x10")
 		held("p> PUBLISH t x qos=2 id=1", "p< PUBREC id=1; s< PUBLISH t x qos=2 id=32769")
 		held("p> PUBREL id=1", "p< PUBCOMP id=1")

@@ -24,7 +24,6 @@ type session struct {
 	sessionRecord
 	subscriptions map[string]*subscription // by filter
 	stored        bool                     // the annex has a record of it
-	frontier      frontier
 }
 
 // A sessionRecord is zero before a session starts and after it ends.
@@ -66,18 +65,19 @@ func (s *session) record() broker.Value {
 	return s.value(recordKey, data)
 }
 
-// save returns when the record is durable, if it is of any use after a restart.
-func (s *session) save() error {
+// save returns when the record and any other changes are durable, if they are of
+// any use after a restart.
+func (s *session) save(changes ...broker.Value) error {
 	if s.stored = s.stored || s.Durable || s.Will != nil; !s.stored {
 		return nil
 	}
-	return s.realm.annex.Save(s.record())
+	return s.realm.annex.Save(append(changes, s.record())...)
 }
 
 // leave notes that the client is gone.
-func (s *session) leave() {
+func (s *session) leave(changes ...broker.Value) {
 	if s.Left = time.Now(); s.Expiry > 0 {
-		s.realm.report("save an MQTT session", s.save())
+		s.realm.report("save an MQTT session", s.save(changes...))
 	}
 }
 
@@ -147,7 +147,6 @@ func (s *session) end() {
 		s.remove(sub)
 	}
 	s.sessionRecord, s.subscriptions, s.stored = sessionRecord{}, nil, false
-	s.frontier.forget()
 }
 
 // add replaces any subscription with the same filter.

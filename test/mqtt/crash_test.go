@@ -2,6 +2,7 @@ package mqtt_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -39,6 +40,41 @@ func TestSIGKILL(t *testing.T) {
 		w.checkRetained()
 	}
 	w.finish()
+	t.Run("DUP", func(t *testing.T) { checkDuplicatesAfterKill(t, p) })
+}
+
+// checkDuplicatesAfterKill kills the server with a full window out, and more waiting.
+func checkDuplicatesAfterKill(t *testing.T, p *program) {
+	const window, backlog = 128, 300
+	dial := dialer(p.dial)
+	s, publisher := dial.connect("silent", false), dial.connect("", true)
+	defer s.close()
+	defer publisher.close()
+	s.subscribe("backlog", 1)
+	for id := range uint16(backlog) {
+		publisher.output = (&wire.Publish{QoS: 1, ID: id + 1, Topic: []byte("backlog")}).Append(publisher.output, wire.V311)
+	}
+	for range backlog {
+		publisher.next()
+	}
+	for range window {
+		s.next()
+	}
+	check(t, errors.Join(s.err, publisher.err))
+	p.kill()
+	p.start()
+
+	s = dial.connect("silent", false)
+	defer s.close()
+	for i := range backlog {
+		var got wire.Publish
+		packet := s.next()
+		check(t, s.err)
+		check(t, packet.Publish(wire.V311, &got))
+		if s.ack(wire.TypePuback, got.ID); got.Duplicate != (i < window) {
+			t.Errorf("message %d has DUP %t", i, got.Duplicate)
+		}
+	}
 }
 
 func TestPowerCuts(t *testing.T) {
@@ -114,6 +150,7 @@ type publisher struct {
 	topic       string
 	qos         byte
 	next        int   // the number of the next message
+	packets     int   // tells the copies of one message of QoS 1 apart
 	acked       int   // how many were
 	unacked     []int // numbers, in order
 	uncompleted []int
@@ -123,6 +160,7 @@ type subscriber struct {
 	id, filter string
 	taken      map[uint16]bool // QoS 2 messages that await their PUBREL
 	last       map[string]int  // number of QoS 2, by topic
+	seen       map[string]bool // bodies of QoS 1
 }
 
 func newWorld(t *testing.T, dial dialer) *world {
@@ -132,7 +170,7 @@ func newWorld(t *testing.T, dial dialer) *world {
 		subscribers: []*subscriber{{id: "alone", filter: "t/+"}, {id: "first", filter: "$share/g/t/+"}, {id: "second", filter: "$share/g/t/+"}},
 	}
 	for _, s := range w.subscribers {
-		s.taken, s.last = map[uint16]bool{}, map[string]int{}
+		s.taken, s.last, s.seen = map[uint16]bool{}, map[string]int{}, map[string]bool{}
 		c := dial.connect(s.id, false)
 		c.subscribe(s.filter, 2)
 		check(t, c.err)
@@ -175,7 +213,8 @@ func packetID(number int) uint16 { return uint16(number%16) + 1 }
 func (p *publisher) publish(c *connection, window int, onAnswer func()) {
 	defer c.close()
 	send := func(number int, again bool) {
-		body := fmt.Sprint(number, strings.Repeat(" ", number*37%300))
+		p.packets++
+		body := fmt.Sprint(number, p.packets, strings.Repeat(" ", number*37%300))
 		c.output = (&wire.Publish{
 			QoS: p.qos, Duplicate: again, Retain: p.topic == "t/retained", ID: packetID(number), Topic: []byte(p.topic), Payload: []byte(body),
 		}).Append(c.output, wire.V311)
@@ -206,7 +245,8 @@ func (p *publisher) publish(c *connection, window int, onAnswer func()) {
 }
 
 func numberOf(p *wire.Publish) int {
-	number, _ := strconv.Atoi(strings.TrimSpace(string(p.Payload)))
+	digits, _, _ := strings.Cut(string(p.Payload), " ")
+	number, _ := strconv.Atoi(digits)
 	return number
 }
 
@@ -226,6 +266,7 @@ func (w *world) consume(s *subscriber, c *connection) {
 		topic, number := string(p.Topic), numberOf(&p)
 		if p.QoS == 1 {
 			c.ack(wire.TypePuback, p.ID)
+			w.checkDuplicate(s, &p)
 		} else {
 			if c.ack(wire.TypePubrec, p.ID); s.taken[p.ID] {
 				continue
@@ -237,6 +278,14 @@ func (w *world) consume(s *subscriber, c *connection) {
 		}
 		w.count(s.filter+" "+topic, number, p.QoS)
 	}
+}
+
+// checkDuplicate cannot ask the converse, as a crash loses what is on its way.
+func (w *world) checkDuplicate(s *subscriber, p *wire.Publish) {
+	if s.seen[string(p.Payload)] && !p.Duplicate && s.id == "alone" {
+		w.t.Errorf("%d came again without DUP", numberOf(p))
+	}
+	s.seen[string(p.Payload)] = true
 }
 
 func (w *world) count(stream string, number int, qos byte) {
