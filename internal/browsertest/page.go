@@ -14,8 +14,8 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// patience is how long any one step may take.
-const patience = 20 * time.Second
+// patience is how long any one step may take. After a slow answer, the dashboard rests for up to 30 seconds.
+const patience = time.Minute
 
 // A Page is the one tab of a browser that closes when its test ends. A step that
 // goes wrong ends the test. An uncaught exception or a breach of the page's
@@ -33,7 +33,7 @@ func Open(t testing.TB) *Page {
 	if err != nil {
 		t.Fatalf("this test needs Chromium: %v", err)
 	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.StartTimeout(patience),
 		chromedp.WindowSize(1280, 900), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // Chromium's sandbox refuses root.
 	allocator, closeAllocator := chromedp.NewExecAllocator(context.Background(), options...)
@@ -92,23 +92,30 @@ func (p *Page) Visit(url string) {
 	Run(p, chromedp.Navigate(url))
 }
 
-// Until waits for a JavaScript function to return something truthy. It may wait across a reload.
-func (p *Page) Until(function string, arguments ...any) {
+// Await calls a JavaScript function until it returns something truthy, and returns that. It may
+// wait across a reload. The page can change between any two calls, so look and act in one.
+func Await[T any](p *Page, function string, arguments ...any) T {
 	p.t.Helper()
 	ctx, cancel := context.WithTimeout(p.Context, patience)
 	defer cancel()
-	condition := p.application(function, arguments)
+	call := p.application(function, arguments)
 	for {
-		met, err := chromedp.Run(ctx, chromedp.Evaluate[bool]("!!"+condition))
-		if met {
-			return
+		results, err := chromedp.Run(ctx, chromedp.Evaluate[[]T]("["+call+"].filter(Boolean)"))
+		if len(results) > 0 && err == nil {
+			return results[0]
 		}
 		select {
 		case <-time.After(25 * time.Millisecond):
 		case <-ctx.Done():
-			p.t.Fatalf("waiting for %s: %v; the page says:\n%s", condition, err, Call[string](p, "() => document.body.innerText"))
+			p.t.Fatalf("waiting for %s: %v; the page says:\n%s", call, err, Call[string](p, "() => document.body.innerText"))
 		}
 	}
+}
+
+// Until is [Await] for a condition.
+func (p *Page) Until(function string, arguments ...any) {
+	p.t.Helper()
+	Await[bool](p, "(...all) => !!("+function+")(...all)", arguments...)
 }
 
 // UntilText waits for an element that the CSS selector matches to show the text.

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"postern/internal/browsertest"
@@ -116,7 +115,8 @@ func (f *fixture) logIn(user, password string) {
 func (f *fixture) open(page string) {
 	f.t.Helper()
 	browsertest.Call[bool](f.Page, `page => new Promise(resolve => {
-		addEventListener("hashchange", () => resolve(true), {once: true});
+		// An earlier change of address may have yet to be announced.
+		addEventListener("hashchange", event => event.newURL === location.href && resolve(true));
 		location.hash === page ? resolve(true) : location.hash = page;
 	})`, "#/"+page)
 	f.Until(`() => !document.querySelector("main").innerText.includes("Loading…")`)
@@ -132,15 +132,7 @@ func (f *fixture) click(name string) { f.t.Helper(); f.clickIn("", name) }
 // clickIn clicks with the mouse, in the row or message that has the text.
 func (f *fixture) clickIn(row, name string) {
 	f.t.Helper()
-	const selector = "a, button, summary, [type=checkbox]"
-	f.Until("(...where) => ("+find+")(...where).length", name, selector, row)
-	at := browsertest.Call[[2]float64](f.Page, `(...where) => {
-		const control = (`+find+`)(...where).at(-1);
-		control.scrollIntoView({block: "center"});
-		const {x, y, width, height} = control.getClientRects()[0];
-		return [x + width / 2, y + height / 2];
-	}`, name, selector, row)
-	browsertest.Run(f.Page, chromedp.MouseClickXY(at[0], at[1]))
+	f.Click("(...where) => ("+find+")(...where).at(-1)", name, "a, button, summary, [type=checkbox]", row)
 }
 
 // fill takes labels and values in turn. Of several fields with one label, it takes the last.

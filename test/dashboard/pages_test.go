@@ -40,7 +40,7 @@ func openShop(t *testing.T) (f *fixture, connection string) {
 	f.check(err)
 	f.logIn("guest", "guest")
 	f.open("consumers?filter=order-worker")
-	return f, browsertest.Call[string](f.Page, `() => document.querySelector("td a[href*=channel]").innerText.replace(" (1)", "")`)
+	return f, browsertest.Await[string](f.Page, `() => document.querySelector("td a[href*=channel]")?.innerText.replace(" (1)", "")`)
 }
 
 // look checks that the page has no error and fits the screen, and takes its pictures.

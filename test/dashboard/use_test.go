@@ -73,8 +73,10 @@ func TestATopologyWithCycles(t *testing.T) {
 
 func TestAHiddenTabAsksNothing(t *testing.T) {
 	f := start(t, `{"queues": []}`)
-	f.logIn("guest", "guest")
-	f.open("queues")
+	f.Visit(f.base + "#/queues") // directly, so that no other page is part way through its requests
+	f.fill("User", "guest", "Password", "guest")
+	f.click("Log in")
+	f.UntilText("main", "No queues.")
 	// A change of visibility is also what makes every live part load at once.
 	const requestsAfter = `hidden => {
 		const original = fetch;
@@ -148,5 +150,6 @@ func TestTheGatewaysPageWithAnUpstream(t *testing.T) {
 	f.untilFigure("Accepted", "1")
 	f.untilFigure("Refused", "1")
 	f.UntilText("td", "/:guest")
-	f.UntilText(".legend", " ms")
+	// The legend has the time only until the next update, and the chart keeps it.
+	f.Until(`() => [...document.querySelectorAll(".reading")].some(e => /Mean: [\d.]+ m?s$/.test(e.textContent))`)
 }
