@@ -48,7 +48,7 @@ func (s *Store) Begin() { s.mu.Lock() }
 // End ends a transaction. Its changes join the next commit, which comes soon.
 func (s *Store) End() {
 	switch {
-	case len(s.pending) >= lazyBytes:
+	case s.pending.size() >= lazyBytes:
 		s.requestCommit()
 	case s.hasPending() && !s.lazyArmed && !s.requested:
 		s.lazyArmed = true
@@ -74,7 +74,7 @@ func (s *Store) Commit() *Commit {
 func (s *Store) formingNumber() uint64 { return s.committed + 1 + bit(s.writing != nil) }
 
 func (s *Store) hasPending() bool {
-	return len(s.pending) > headerSize || len(s.settling)+len(s.withholding) > 0
+	return s.pending.size() > 0 || len(s.settling)+len(s.withholding) > 0
 }
 
 func (s *Store) requestCommit() {
@@ -120,7 +120,7 @@ func (s *Store) commit() *cut {
 	s.mu.Lock()
 	s.requested = false
 	if s.err != nil {
-		s.pending = startRecord(s.pending)
+		s.pending = s.pending.emptied()
 		s.mu.Unlock()
 		return nil
 	}
@@ -129,12 +129,13 @@ func (s *Store) commit() *cut {
 	}
 	clear(s.settling)
 	disowned := s.disownEmptySegments()
-	record, commit := s.pending, s.forming
-	s.pending, s.spare, s.settling = startRecord(s.spare), nil, s.settling[:0]
+	payload, commit := s.pending, s.forming
+	s.pending, s.spare, s.settling = s.spare, batch{}, s.settling[:0]
 	s.writing, s.forming = commit, newCommit()
 	joined, withholding := s.joined, s.takeWithholding()
 	s.joined = 0
-	s.logged = s.log.offset + int64(pageAligned(len(record)))
+	size := pageAligned(headerSize + payload.size())
+	s.logged = s.log.offset + int64(size)
 	cut := s.cutIfDue(logPosition{s.log.commit + 1, s.log.file, s.logged})
 	if len(disowned) > 0 {
 		cut.disowned = s.backups.spare(disowned)
@@ -142,10 +143,8 @@ func (s *Store) commit() *cut {
 	s.watchPressure()
 	s.mu.Unlock()
 
-	sealRecord(record, s.identity, s.log.commit+1)
-	record = padToPage(record)
 	started := time.Now()
-	err := s.log.write(record)
+	err := s.log.write(&payload, s.identity)
 	took := time.Since(started)
 	if err == nil && cut != nil && cut.position.file != s.log.file {
 		err = s.log.moveTo(cut.position)
@@ -153,8 +152,8 @@ func (s *Store) commit() *cut {
 	commit.finish(err)
 
 	s.mu.Lock()
-	s.writing, s.spare, s.committed = nil, record, s.log.commit
-	s.stats.countCommit(len(record), took)
+	s.writing, s.spare, s.committed = nil, payload.emptied(), s.log.commit
+	s.stats.countCommit(size, took)
 	s.idleUpkeeps, s.crowded = 0, joined+s.joined > 1
 	if err != nil {
 		s.fail(err)

@@ -20,9 +20,6 @@ func appendNumbers(dst []byte, numbers ...uint64) []byte {
 }
 
 func appendBytes[T string | []byte](dst []byte, b T) []byte {
-	if need := len(dst) + len(b); need > cap(dst) && len(dst) >= 1<<20 {
-		dst = append(make([]byte, 0, need+need/2+len(b)), dst...) // append would copy it again for each large message
-	}
 	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
 }
 

@@ -22,19 +22,21 @@ type logWriter struct {
 	files   [2]vfs.File
 	sizes   [2]int64
 	nominal int64 // the size at which a log is due to be left
+	stage   *stage
 }
 
-// newLogBuffer is large enough for Go to start it on a page, which lets the
-// write skip the page cache. So does any buffer that it grows into.
-func newLogBuffer() []byte { return make([]byte, 0, 64<<10) }
+func newLogWriter(nominal int64) logWriter {
+	return logWriter{nominal: nominal, stage: newStage(max(2*pageSize, int(pageAligned(nominal/32))))}
+}
 
 // zeros is never written to, so it costs no memory.
 var zeros = make([]byte, 1<<20)
 
-// write appends a sealed, padded record and makes it durable.
-func (w *logWriter) write(record []byte) error {
-	file, end := w.files[w.file], w.offset+int64(len(record))
-	if _, err := file.WriteAt(record, w.offset); err != nil {
+// write appends the next commit and makes it durable.
+func (w *logWriter) write(payload *batch, identity uint64) error {
+	file := w.files[w.file]
+	end, err := w.stage.write(file, w.offset, payload, identity, w.commit+1)
+	if err != nil {
 		return err
 	}
 	if end > w.sizes[w.file] {

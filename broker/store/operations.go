@@ -23,22 +23,25 @@ type settlement struct {
 }
 
 func (s *Store) logCreateLane(l *Lane) {
-	s.pending = appendBytes(appendNumbers(s.pending, opCreateLane, l.id), l.name)
+	s.pending.bytes = appendBytes(appendNumbers(s.pending.bytes, opCreateLane, l.id), l.name)
 }
 
 func (s *Store) logDropLane(l *Lane) {
-	s.pending = appendNumbers(s.pending, opDropLane, l.id)
+	s.pending.bytes = appendNumbers(s.pending.bytes, opDropLane, l.id)
 }
 
 func (s *Store) logEnqueue(l *Lane, e *Entry, again bool) {
-	op := s.pending
-	if again {
-		op = append(op, opEnqueueAgain)
-	} else {
-		op = binary.AppendUvarint(append(op, opEnqueue), uint64(e.Time))
-		op = appendBytes(op, e.Message.Wire())
+	p, wire := &s.pending, e.Message.Wire()
+	switch {
+	case again:
+		p.bytes = append(p.bytes, opEnqueueAgain)
+	case int64(len(wire)) < s.options.BlockSize/64:
+		p.bytes = appendBytes(binary.AppendUvarint(append(p.bytes, opEnqueue), uint64(e.Time)), wire)
+	default:
+		p.bytes = appendNumbers(p.bytes, opEnqueue, uint64(e.Time))
+		p.refer(wire)
 	}
-	s.pending = binary.AppendUvarint(binary.AppendUvarint(op, l.id), e.Seq)
+	p.bytes = binary.AppendUvarint(binary.AppendUvarint(p.bytes, l.id), e.Seq)
 }
 
 // logSettle makes one operation of a run of neighbours.
@@ -60,7 +63,7 @@ func (s *Store) logSettle(l *Lane, next settlement) {
 
 func (s *Store) logSettling(l *Lane) {
 	if run := l.settling; run.count > 0 {
-		s.pending = appendNumbers(s.pending, opSettle, l.id, run.from, run.to-run.from, uint64(run.count), uint64(run.bytes))
+		s.pending.bytes = appendNumbers(s.pending.bytes, opSettle, l.id, run.from, run.to-run.from, uint64(run.count), uint64(run.bytes))
 		l.settling = settlement{}
 	}
 }
@@ -71,7 +74,7 @@ func (s *Store) logGaps(l *Lane) {
 	var from uint64
 	settleUpTo := func(to uint64) {
 		if l.durable && to > from {
-			s.pending = appendNumbers(s.pending, opSettle, l.id, from, to-from, 0, 0)
+			s.pending.bytes = appendNumbers(s.pending.bytes, opSettle, l.id, from, to-from, 0, 0)
 		}
 	}
 	for _, b := range l.blocks {

@@ -18,7 +18,7 @@ func (s *Store) watchPressure() {
 	if s.checkpointDue() {
 		s.requestCommit()
 	}
-	congested := s.err == nil && (s.checkpointOverdue() || int64(len(s.pending)) > s.options.MemoryBudget/2)
+	congested := s.err == nil && (s.checkpointOverdue() || int64(s.pending.size()) > s.options.MemoryBudget/2)
 	switch relief := s.relief.Load(); {
 	case congested && relief == nil:
 		s.relief.Store(new(make(chan struct{})))
@@ -65,7 +65,7 @@ func (s *Store) rest() {
 	for s.cache.memory > s.cache.budget/8 {
 		s.cache.evictOldest()
 	}
-	if s.writing == nil && !s.hasPending() && cap(s.pending)+cap(s.spare) > lazyBytes {
-		s.pending, s.spare = startRecord(newLogBuffer()), newLogBuffer()
+	if s.writing == nil && !s.hasPending() && cap(s.pending.bytes)+cap(s.spare.bytes) > lazyBytes {
+		s.pending, s.spare = batch{}, batch{}
 	}
 }

@@ -59,12 +59,20 @@ func startRecord(buf []byte) []byte { return append(buf[:0], make([]byte, header
 
 // sealRecord fills in the header of a record whose payload is complete.
 func sealRecord(record []byte, identity, number uint64) {
+	sum := putHeader(record, identity, number, len(record)-headerSize)
+	putChecksum(record, crc32.Update(sum, castagnoli, record[headerSize:]))
+}
+
+// putHeader fills in all but the checksum, and returns that as far as the header goes.
+func putHeader(record []byte, identity, number uint64, length int) (sum uint32) {
 	record[copy(record, magic)] = formatVersion
 	binary.BigEndian.PutUint64(record[8:], identity)
 	binary.BigEndian.PutUint64(record[16:], number)
-	binary.BigEndian.PutUint64(record[24:], uint64(len(record)-headerSize))
-	binary.BigEndian.PutUint32(record[4:], crc32.Checksum(record[8:], castagnoli))
+	binary.BigEndian.PutUint64(record[24:], uint64(length))
+	return crc32.Checksum(record[8:headerSize], castagnoli)
 }
+
+func putChecksum(record []byte, sum uint32) { binary.BigEndian.PutUint32(record[4:], sum) }
 
 func parseHeader(record []byte) (h header, ok bool) {
 	if len(record) < headerSize || string(record[:len(magic)]) != magic {

@@ -52,6 +52,7 @@ func (s *Store) recover() error {
 }
 
 func (s *Store) read() error {
+	defer func() { s.replaying = nil }()
 	if err := s.readManifest(); err != nil {
 		return err
 	}
@@ -181,8 +182,8 @@ func (s *Store) missingCommit(index int, witness string) error {
 // readToReplay returns a payload that is good until the next call.
 func (s *Store) readToReplay(file vfs.File, offset int64, h header) ([]byte, error) {
 	size := headerSize + int(h.length)
-	s.spare = slices.Grow(s.spare[:0], size)
-	return readPayload(file, offset, s.spare[:size], s.identity)
+	s.replaying = slices.Grow(s.replaying[:0], size)
+	return readPayload(file, offset, s.replaying[:size], s.identity)
 }
 
 // rewind makes all that was recovered ready. After a crash, any of it may have

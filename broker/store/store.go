@@ -55,10 +55,11 @@ func (o *Options) setDefaults() {
 
 // A Store is an open data directory.
 type Store struct {
-	fs       vfs.FS
-	options  Options
-	identity uint64
-	tolerate func(damage error) // set only by Check
+	fs        vfs.FS
+	options   Options
+	identity  uint64
+	tolerate  func(damage error) // set only by Check
+	replaying []byte             // the record that recovery read last
 
 	spawn    func(func()) // runs a load or a checkpoint in the background
 	tasks    sync.WaitGroup
@@ -86,8 +87,8 @@ type Store struct {
 	cache    cache
 	unstored int64 // memory of the blocks that are in no segment
 
-	pending      []byte  // the record of the forming commit
-	spare        []byte  // the buffer that takes its place next
+	pending      batch   // of the forming commit
+	spare        batch   // takes its place next
 	settling     []*Lane // lanes with a settlement to add to it
 	withholding  []*Lane // lanes with messages that wait for it
 	forming      *Commit
@@ -132,13 +133,11 @@ func newStore(fs vfs.FS, options Options) *Store {
 		wake:     make(chan struct{}, 1),
 		stopping: make(chan struct{}),
 		failed:   make(chan struct{}),
-		log:      logWriter{nominal: options.LogSize},
+		log:      newLogWriter(options.LogSize),
 		lanes:    map[uint64]*Lane{},
 		values:   valueTable{byKey: map[string]value{}},
 		segments: map[uint64]*segment{},
 		cache:    cache{budget: options.MemoryBudget},
-		pending:  startRecord(newLogBuffer()),
-		spare:    newLogBuffer(),
 		forming:  newCommit(),
 	}
 	s.lazy = time.AfterFunc(lazyDelay, s.commitLazyChanges)

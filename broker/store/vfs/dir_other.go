@@ -6,3 +6,5 @@ package vfs
 func (d *Dir) OpenUncached(name string) (File, error) { return d.Open(name) }
 
 func (osFile) Reserve(int64) error { return nil }
+
+func preferHugePages([]byte) {}
