@@ -155,6 +155,23 @@ func TestConformanceOfSessions(t *testing.T) {
 			v3: "[MQTT-2.3.1-3] [MQTT-2.3.1-4] [MQTT-3.3.1-1] [MQTT-4.3.2-1] [MQTT-4.3.3-1] [MQTT-4.4.0-1] [MQTT-4.6.0-1]",
 			v5: "[MQTT-2.2.1-4] [MQTT-3.3.1-1] [MQTT-4.3.2-1] [MQTT-4.3.2-2] [MQTT-4.3.2-3] [MQTT-4.3.3-1] [MQTT-4.3.3-2] [MQTT-4.3.3-3] " +
 				"[MQTT-4.3.3-4] [MQTT-4.3.3-5] [MQTT-4.3.3-6] [MQTT-4.4.0-1] [MQTT-4.6.0-1]"},
+		{name: "the order holds between QoS 1 and 2", text: `
+			a connects keep; a subscribes t 2; a subscribes $share/g/u 2; p connects
+			p publishes t 1 qos=1; p publishes t 2 qos=2; p publishes t 3 qos=1; p publishes u 4 qos=2; p publishes t 5 qos=1
+			a< PUBLISH t 1 qos=1 id=1; a< PUBLISH t 2 qos=2 id=32769; a< PUBLISH t 3 qos=1 id=3; a< PUBLISH u 4 qos=2 id=32770; a< PUBLISH t 5 qos=1 id=4
+			a drops; p publishes t 6 qos=1; crash; a resumes keep
+			a< PUBLISH t 1 qos=1 id=1 dup; a< PUBLISH t 2 qos=2 id=32769 dup; a< PUBLISH t 3 qos=1 id=3 dup; a< PUBLISH u 4 qos=2 id=32770 dup
+			a< PUBLISH t 5 qos=1 id=4 dup; a< PUBLISH t 6 qos=1 id=5; a> PUBACK id=4; a> PUBACK id=5; a drops
+			5: a resumes keep receive=1; a< PUBLISH t 1 qos=1 id=1 dup; wait 1m; a> PUBACK id=1; a< PUBLISH t 2 qos=2 id=32769 dup; a drops
+			3: a resumes keep; a< PUBLISH t 1 qos=1 id=1 dup; a< PUBLISH t 2 qos=2 id=32769 dup; a< PUBLISH t 3 qos=1 id=3 dup
+			3: a< PUBLISH u 4 qos=2 id=32770 dup; a> PUBACK id=1; a drops
+			a resumes keep; a< PUBLISH t 2 qos=2 id=32769 dup; a< PUBLISH t 3 qos=1 id=3 dup; a< PUBLISH u 4 qos=2 id=32770 dup; a> PUBACK id=3; a drops
+			a resumes keep; a< PUBLISH t 2 qos=2 id=32769 dup; a< PUBLISH u 4 qos=2 id=32770 dup`,
+			v3: "[MQTT-4.6.0-1] [MQTT-4.6.0-6]", v5: "[MQTT-4.6.0-1] [MQTT-4.6.0-6]"},
+		{name: "nothing waits for ever for a message that has expired", text: `
+			a connects keep; a subscribes t 2; p connects; p publishes t 1 qos=1; p publishes t 2 qos=1 expiry=5; p publishes t 3 qos=2
+			a< PUBLISH t 1 qos=1 id=1; a< PUBLISH t 2 qos=1 id=2 expiry=5; a< PUBLISH t 3 qos=2 id=32769; a drops; wait 1m
+			a resumes keep; a< PUBLISH t 1 qos=1 id=1 dup; wait 1s; a< PUBLISH t 3 qos=2 id=32769 dup`, v5: "-"},
 		{name: "a will is published once, unless there is a DISCONNECT", text: `
 			s connects; s subscribes t 2
 			a connects; a drops; a connects will=t:x; a> DISCONNECT; a closed; s idle

@@ -53,7 +53,7 @@ func (c *connection) handshake() error {
 		return err
 	}
 	c.link.Post(func(dst []byte) []byte {
-		return c.out.sendWaiting(c.out.appendReleases(wire.AppendConnack(dst, c.version, c.resumed, wire.Success, properties)))
+		return c.out.appendRecalled(wire.AppendConnack(dst, c.version, c.resumed, wire.Success, properties))
 	})
 	c.link.Start(c.out, 0)
 	return nil
@@ -175,13 +175,9 @@ func (c *connection) openSession(id string, cleanStart bool, record sessionRecor
 		s.end()
 	}
 	if c.resumed = s.exists(); c.resumed {
-		values := s.realm.annex.Group(sessionGroup + id)
-		c.out.frontier, _ = s.recordedFrontier(values)
-		if err := c.resubscribe(); err != nil {
+		if err := c.resume(); err != nil {
 			return err
 		}
-		c.recallReceived(values)
-		c.out.recallFlights(values)
 	}
 	if record.Durable = s.Durable || record.Expiry > 0; record.Durable {
 		c.out.group = sessionGroup + id
@@ -189,6 +185,22 @@ func (c *connection) openSession(id string, cleanStart bool, record sessionRecor
 	s.sessionRecord, c.accepted = record, true
 	// This also waits for whatever the last connection left on its way to disk.
 	return s.save()
+}
+
+// resume takes up the session's records, queue and subscriptions.
+func (c *connection) resume() error {
+	s := c.session
+	values := s.realm.annex.Group(sessionGroup + s.id)
+	queue, missing := c.channel.DeclareQueue(broker.QueueSpec{Name: s.queueName(reliableQueue), Passive: true})
+	c.recallReceived(values)
+	c.out.recallFlights(values, queue.Messages)
+	c.out.frontier, _ = s.recordedFrontier(values)
+	if missing == nil {
+		if err := c.openQueue(reliableQueue); err != nil {
+			return err
+		}
+	}
+	return c.resubscribe()
 }
 
 // refuse answers a handshake that failed.

@@ -3,7 +3,6 @@ package mqtt
 import (
 	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 	"time"
 
@@ -28,6 +27,7 @@ const (
 	// many may wait for that, before the rest is left in its queues.
 	maxHeld    = 1 << 20
 	serialSize = 8
+	placeSize  = 4
 )
 
 // flights are the deliveries that a client has not finished with.
@@ -46,6 +46,7 @@ type flights struct {
 	waiting      []delivery // for room in the window
 	waitingBytes int
 	paused       bool
+	awaited      int // at most this many of the queue's messages precede a recalled one
 
 	// What the broker has yet to be told, and what the next write must wait for.
 	acked      []uint64
@@ -59,7 +60,7 @@ type flight struct {
 	awaits wire.Type
 	sent   bool   // on this connection
 	tag    uint64 // to acknowledge at the PUBACK
-	record []byte // a serial number and, until the PUBREC, the PUBLISH in version 5
+	record []byte // a serial number and, until the PUBREC, the PUBLISH in version 5 and its place
 }
 
 // launch gives a PUBLISH its packet id, or reports that there is no room.
@@ -80,7 +81,7 @@ func (o *output) launch(d *delivery, p *wire.Publish) bool {
 	if p.QoS == 2 {
 		o.settle(d.tag)
 		if f.awaits, f.tag = wire.TypePubrec, 0; o.group != "" {
-			o.record(p.ID, &f, p.Append(o.newRecord(p.Size(wire.V5)), wire.V5))
+			o.record(p.ID, &f, o.appendPlace(p.Append(o.newRecord(p.Size(wire.V5)+placeSize), wire.V5), d))
 		}
 	}
 	if o.byID == nil {
@@ -155,9 +156,9 @@ func (o *output) acknowledge(dst []byte, acks []wire.Ack) []byte {
 	return dst
 }
 
-func (o *output) postpone(d delivery) {
+func (o *output) postpone(at int, d delivery) {
 	d.since = time.Now()
-	o.waiting = append(o.waiting, d)
+	o.waiting = slices.Insert(o.waiting, at, d)
 	if o.waitingBytes += len(d.message.Wire()); o.waitingBytes > maxHeld && !o.paused {
 		o.paused = true
 		o.channel.Pause()
@@ -168,8 +169,8 @@ func (o *output) sendWaiting(dst []byte) []byte {
 	for len(o.waiting) > 0 && !o.closed {
 		var done bool
 		d := &o.waiting[0]
-		if d.resend != 0 {
-			dst, done = o.resend(dst, d.resend)
+		if d.recalled != nil {
+			dst, done = o.resend(dst, d.recalled)
 		} else {
 			dst, done = o.send(dst, d)
 		}
@@ -205,61 +206,4 @@ func (o *output) Gate() (*broker.Commit, error) {
 	gate := o.gate
 	o.gate = nil
 	return gate, o.failure
-}
-
-// recallFlights takes up what the session's last connection left.
-func (o *output) recallFlights(values map[string][]byte) {
-	o.byID = map[uint16]flight{}
-	for key, record := range values {
-		if id, found := packetIDOf(sentKey, key); found {
-			f := flight{awaits: wire.TypePubrec, record: record}
-			if len(record) == serialSize {
-				f.awaits = wire.TypePubcomp
-			}
-			o.byID[id], o.recorded, o.serial = f, o.recorded+len(record), max(o.serial, binary.BigEndian.Uint64(record))
-		}
-	}
-}
-
-// appendReleases sends the recalled PUBRELs again, and lines up the PUBLISHes.
-func (o *output) appendReleases(dst []byte) []byte {
-	bySerial := func(a, b uint16) int {
-		return slices.Compare(o.byID[a].record[:serialSize], o.byID[b].record[:serialSize])
-	}
-	for _, id := range slices.SortedFunc(maps.Keys(o.byID), bySerial) {
-		if o.byID[id].awaits == wire.TypePubrec {
-			o.waiting = append(o.waiting, delivery{resend: id})
-			continue
-		}
-		o.markSent(id)
-		dst = wire.Ack{Type: wire.TypePubrel, ID: id}.Append(dst, o.version)
-	}
-	return dst
-}
-
-func (o *output) markSent(id uint16) {
-	f := o.byID[id]
-	f.sent = true
-	o.byID[id] = f
-	o.underWay++
-}
-
-// resend is send for a recalled PUBLISH. The client may have changed its version.
-func (o *output) resend(dst []byte, id uint16) (_ []byte, done bool) {
-	f := o.byID[id]
-	if f.awaits != wire.TypePubrec {
-		return dst, true // The client has answered the first one meanwhile.
-	}
-	if o.underWay >= o.window {
-		return dst, false
-	}
-	var p wire.Publish
-	packet, _, _ := wire.Cut(f.record[serialSize:], len(f.record))
-	if packet.Publish(wire.V5, &p) != nil || p.Size(o.version) > o.maxPacket {
-		o.finish(id, f)
-		return dst, true
-	}
-	o.markSent(id)
-	p.Duplicate = true
-	return p.Append(dst, o.version), true
 }

@@ -41,7 +41,7 @@ type delivery struct {
 	waited      uint32 // seconds
 	redelivered bool
 	since       time.Time // when it began to wait here, if it did
-	resend      uint16    // the id of that PUBLISH
+	recalled    *recalled // set alone, for the second kind
 }
 
 func (o *output) configure(request *wire.Connect) {
@@ -126,12 +126,15 @@ func (o *output) deliver(dst []byte, e *broker.Event) []byte {
 	if d.tag != 0 && o.channel.Err() != nil {
 		return dst // It is back in its queue.
 	}
+	if o.awaited > 0 && d.tag != 0 && d.share == nil {
+		return o.interleave(dst, d)
+	}
 	if len(o.waiting) == 0 || d.tag == 0 {
 		if dst, done := o.send(dst, &d); done {
 			return dst
 		}
 	}
-	o.postpone(d)
+	o.postpone(len(o.waiting), d)
 	return dst
 }
 

@@ -19,7 +19,7 @@ import (
 //	mqtt session ID   session              a sessionRecord, in JSON
 //	                  filter FILTER        options, then a 4-byte subscription identifier
 //	                  received PACKET-ID   nothing; a QoS 2 message came, and no PUBREL yet
-//	                  sent PACKET-ID       8-byte serial, then a QoS 2 PUBLISH until its PUBREC
+//	                  sent PACKET-ID       8-byte serial; until its PUBREC, a QoS 2 PUBLISH and perhaps a 4-byte place
 //	                  frontier             4-byte sequence number in its queue; see [frontier]
 const (
 	retainedGroup = "mqtt retained"

@@ -234,13 +234,7 @@ func (c *connection) openQueue(kind string) error {
 // resubscribe binds a resumed session's subscriptions again, which also checks
 // them against today's permissions.
 func (c *connection) resubscribe() error {
-	s := c.session
-	if _, err := c.channel.DeclareQueue(broker.QueueSpec{Name: s.queueName(reliableQueue), Passive: true}); err == nil {
-		if err := c.openQueue(reliableQueue); err != nil {
-			return err
-		}
-	}
-	for _, sub := range s.subscriptions {
+	for _, sub := range c.session.subscriptions {
 		c.match(nil, sub)
 		err := c.bind(sub, true)
 		if isRefusedAccess(err) {
