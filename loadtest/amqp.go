@@ -78,7 +78,7 @@ func (w AMQP) Run(ctx context.Context, o Options) (Result, error) {
 			if err != nil {
 				return Result{}, err
 			}
-			defer p.drop()
+			defer p.Drop()
 			senders = append(senders, w.sender(p))
 		}
 		return measure(ctx, o, senders, queues)
@@ -96,14 +96,14 @@ type publisher interface {
 	awaitConfirms(deadline time.Time, r *run, pending *unconfirmed) error
 	// finish returns once the broker has read every message, and disconnects.
 	finish() error
-	drop()
+	Drop()
 }
 
 // sender alternates between writing all it may and reading confirms. One
 // goroutine does both, which saves a wake-up for each confirm.
 func (w AMQP) sender(p publisher) sender {
 	return func(abort context.Context, r *run, s *schedule) error {
-		defer context.AfterFunc(abort, p.drop)()
+		defer context.AfterFunc(abort, p.Drop)()
 		var pending unconfirmed
 		defer r.merge(&pending.latency)
 		var origins []time.Duration

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"postern/broker/amqp/wire"
+	"postern/loadtest/internal/bare"
 	"postern/message"
 )
 
@@ -34,7 +35,7 @@ func (w Backlog) Run(ctx context.Context, o Options) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		defer c.drop()
+		defer c.Drop()
 		if err := w.fill(c, queues); err != nil {
 			return Result{}, err
 		}
@@ -43,69 +44,69 @@ func (w Backlog) Run(ctx context.Context, o Options) (Result, error) {
 			return Result{}, err
 		}
 		o.Count = min(o.Count, w.Length/each)
-		result, err := measure(ctx, o, []sender{inRequests(each, operation, c.drop)}, nil)
+		result, err := measure(ctx, o, []sender{inRequests(each, operation, c.Drop)}, nil)
 		if err != nil {
 			return result, err
 		}
 		if result.Left = w.Length; w.Action != "requeue" {
 			result.Left -= result.Done
 		}
-		return result, errors.Join(c.reopen(), queues.awaitLength(c, result.Left, pollInterval))
+		return result, errors.Join(c.Reopen(), queues.awaitLength(c, result.Left, pollInterval))
 	})
 }
 
 // fill returns once the messages are confirmed.
-func (w Backlog) fill(c *client, queues *queueSet) error {
+func (w Backlog) fill(c *bare.AMQP, queues *queueSet) error {
 	var properties message.Properties
 	var frames []byte
 	length := w.Length
 	if w.Action == "expiry" {
-		frames, properties.Expiration = c.appendPublish(nil, "", queues.names[0], message.New(message.Parts{})), "1"
+		frames, properties.Expiration = c.AppendPublish(nil, "", queues.names[0], message.New(message.Parts{})), "1"
 		length++
 	}
 	m, err := w.make(properties)
-	if err := errors.Join(err, c.callAll(&wire.TxSelect{})); err != nil {
+	if err := errors.Join(err, c.CallAll(&wire.TxSelect{})); err != nil {
 		return err
 	}
 	for left := w.Length; left > 0; frames = frames[:0] {
 		for ; left > 0 && len(frames) < 4*batchBytes; left-- {
-			frames = c.appendPublish(frames, "", queues.names[0], m)
+			frames = c.AppendPublish(frames, "", queues.names[0], m)
 		}
-		if _, err := callAfter[*wire.TxCommitOK](c, frames, &wire.TxCommit{}); err != nil {
+		if _, err := c.CallAfter[*wire.TxCommitOK](frames, &wire.TxCommit{}); err != nil {
 			return err
 		}
 	}
-	return errors.Join(c.reopen(), queues.awaitLength(c, length, pollInterval))
+	return errors.Join(c.Reopen(), queues.awaitLength(c, length, pollInterval))
 }
 
 // prepare returns the operation to repeat, and how many messages it handles.
-func (w Backlog) prepare(c *client, queues *queueSet) (operation func() error, each int64, err error) {
+func (w Backlog) prepare(c *bare.AMQP, queues *queueSet) (operation func() error, each int64, err error) {
 	queue := queues.names[0]
 	var tag uint64
 	ack := func(err error) error {
 		if tag++; err == nil {
-			_, err = c.conn.Write(wire.AppendAck(nil, theChannel, tag, false))
+			_, err = c.Write(wire.AppendAck(nil, bare.Channel, tag, false))
 		}
 		return err
 	}
 	get := func(noAck bool) error {
-		_, err := call[*wire.BasicGetOK](c, &wire.BasicGet{Queue: queue, NoAck: noAck})
+		_, err := c.Call[*wire.BasicGetOK](&wire.BasicGet{Queue: queue, NoAck: noAck})
 		return err
 	}
-	receive := func() error { _, err := c.next(); return err }
+	receive := func() error { _, err := c.Next(); return err }
 	switch w.Action {
 	case "get":
 		return func() error { return ack(get(false)) }, 1, nil
 	case "prefetch":
-		return func() error { return ack(receive()) }, 1, c.callAll(&wire.BasicQos{PrefetchCount: 1}, &wire.BasicConsume{Queue: queue})
+		return func() error { return ack(receive()) }, 1, c.CallAll(&wire.BasicQos{PrefetchCount: 1}, &wire.BasicConsume{Queue: queue})
 	case "expiry":
 		time.Sleep(2 * time.Millisecond)
 		return func() error { return errors.Join(get(true), queues.awaitLength(c, 0, 0)) }, w.Length, nil
 	default:
-		err = c.callAll(&wire.BasicConsume{Queue: queue})
+		err = c.CallAll(&wire.BasicConsume{Queue: queue})
 		for i := int64(0); i < w.Length && err == nil; i++ {
 			err = receive()
 		}
-		return func() error { return errors.Join(c.reopen(), queues.awaitLength(c, w.Length, 0)) }, w.Length, err
+		return func() error { return errors.Join(c.Reopen(), queues.awaitLength(c, w.Length, 0)) }, w.Length, err
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"postern/broker/amqp/wire"
+	"postern/loadtest/internal/bare"
 )
 
 // testBroker runs every kind of AMQP workload, whichever broker is at the URL.
@@ -27,7 +28,7 @@ func testBroker(t *testing.T, brokerURL string) {
 		"no consumer":   {func(w *AMQP, _ *Options) { w.Queues.Consumers = 0 }, 0, count},
 		"empty bodies":  {func(w *AMQP, _ *Options) { w.Size = 0 }, count, 0},
 		"several frames": {func(w *AMQP, o *Options) {
-			w.Size, w.Unconfirmed, o.Count = 2*(maxFrame-wire.FrameOverhead)+1, 0, 5
+			w.Size, w.Unconfirmed, o.Count = 2*(bare.MaxFrame-wire.FrameOverhead)+1, 0, 5
 		}, 5, 0},
 		"fixed rate":  {func(_ *AMQP, o *Options) { o.Rate = 10_000 }, count, 0},
 		"many of all": {func(w *AMQP, _ *Options) { w.Publishers, w.Queues.Count, w.Queues.Consumers = 3, 4, 2 }, count, 0},

@@ -36,11 +36,11 @@ func (w Churn) Run(ctx context.Context, o Options) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		defer c.close()
-		if err := c.callAll(setup...); err != nil {
+		defer c.Leave()
+		if err := c.CallAll(setup...); err != nil {
 			return Result{}, err
 		}
-		senders = append(senders, oneAtATime(func() error { return c.callAll(cycle...) }, c.drop))
+		senders = append(senders, oneAtATime(func() error { return c.CallAll(cycle...) }, c.Drop))
 	}
 	return measure(ctx, o, senders, nil)
 }
@@ -50,7 +50,7 @@ func visit(uri amqp.URI) error {
 	if err != nil {
 		return err
 	}
-	return c.close()
+	return c.Leave()
 }
 
 func (w Churn) methods(name string) (setup, cycle []wire.Method) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"postern/broker/amqp/wire"
+	"postern/loadtest/internal/bare"
 )
 
 // stampSize is how much of a body holds the time that its latency counts from.
@@ -16,7 +17,7 @@ type consumer interface {
 	// consume counts deliveries until drained is closed, then closes the
 	// connection. It times them too, unless latency is nil.
 	consume(r *run, latency *Histogram, drained <-chan struct{}) error
-	drop()
+	Drop()
 }
 
 func (s *queueSet) subscribe() (consumer, error) {
@@ -28,7 +29,7 @@ func (s *queueSet) subscribe() (consumer, error) {
 		calls = append(calls, &wire.BasicConsume{Queue: name, ConsumerTag: fmt.Sprint("c", i), NoAck: s.AutoAck})
 	}
 	c, err := open(s.uri, calls...)
-	return &rawConsumer{client: c, autoAck: s.AutoAck}, err
+	return &rawConsumer{AMQP: c, autoAck: s.AutoAck}, err
 }
 
 func recordStamp(latency *Histogram, body []byte, now time.Duration) {
@@ -39,7 +40,7 @@ func recordStamp(latency *Histogram, body []byte, now time.Duration) {
 
 // A rawConsumer counts frames, and sends one ack for each read.
 type rawConsumer struct {
-	*client
+	*bare.AMQP
 	autoAck bool
 
 	received          uint64 // whole messages, and so the latest one's delivery tag
@@ -48,18 +49,18 @@ type rawConsumer struct {
 }
 
 func (c *rawConsumer) consume(r *run, latency *Histogram, drained <-chan struct{}) error {
-	if err := c.conn.SetDeadline(time.Time{}); err != nil { // The run has its own.
+	if err := c.SetDeadline(time.Time{}); err != nil { // The run has its own.
 		return err
 	}
 	go func() {
 		<-drained
-		if _, err := c.conn.Write(encode(&wire.ChannelClose{ReplyCode: 200})); err != nil {
-			c.drop()
+		if _, err := c.Write(bare.Encode(&wire.ChannelClose{ReplyCode: 200})); err != nil {
+			c.Drop()
 		}
 	}()
 	var ack []byte
 	for !c.closed {
-		if err := c.frames.Fill(); err != nil {
+		if err := c.Frames.Fill(); err != nil {
 			return fmt.Errorf("consuming: %w", err)
 		}
 		now, before := r.now(), c.received
@@ -70,20 +71,20 @@ func (c *rawConsumer) consume(r *run, latency *Histogram, drained <-chan struct{
 			continue
 		}
 		if !c.autoAck && !c.closed {
-			ack = wire.AppendAck(ack[:0], theChannel, c.received, true)
-			if _, err := c.conn.Write(ack); err != nil {
+			ack = wire.AppendAck(ack[:0], bare.Channel, c.received, true)
+			if _, err := c.Write(ack); err != nil {
 				return err
 			}
 		}
 		r.count(&r.consumed, int64(c.received-before), now) // After the ack, so the close follows it.
 	}
-	return c.close()
+	return c.Leave()
 }
 
 // parse takes all the buffered frames.
 func (c *rawConsumer) parse(latency *Histogram, now time.Duration) error {
 	for {
-		frame, ok, err := c.frames.Next()
+		frame, ok, err := c.Frames.Next()
 		if !ok {
 			return err
 		}
@@ -91,7 +92,7 @@ func (c *rawConsumer) parse(latency *Histogram, now time.Duration) error {
 		case wire.FrameMethod:
 			if id := wire.PeekID(frame.Payload); id != wire.IDBasicDeliver {
 				c.closed = c.closed || id == wire.IDChannelCloseOK
-				_, err = decode(frame.Payload)
+				_, err = bare.Decode(frame.Payload)
 			}
 		case wire.FrameHeader:
 			c.bodySize, _, err = wire.ParseContentHeader(frame.Payload)

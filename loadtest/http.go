@@ -69,13 +69,13 @@ func (w HTTP) Run(ctx context.Context, o Options) (Result, error) {
 				p.request, p.keyNumber = bytes.Clone(request), uint64(i)<<48
 				p.key = p.request[bytes.Index(request, []byte(keyHeader+": "))+len(keyHeader+": "+w.Keys):][:keyDigits]
 			}
-			defer p.drop()
+			defer p.Drop()
 			if !w.Reconnect {
 				if err := p.connect(); err != nil {
 					return Result{}, err
 				}
 			}
-			senders = append(senders, inRequests(each, p.post, p.drop))
+			senders = append(senders, inRequests(each, p.post, p.Drop))
 		}
 		return measure(ctx, o, senders, queues)
 	})

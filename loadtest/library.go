@@ -9,6 +9,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"postern/loadtest/internal/bare"
 )
 
 // A libraryClient is an amqp091-go connection and channel: what a Go program sees.
@@ -23,27 +25,27 @@ type libraryClient struct {
 func openLibrary(uri amqp.URI, prepare func(*amqp.Channel) error) (c *libraryClient, err error) {
 	c = &libraryClient{closes: make(chan *amqp.Error, 1)}
 	c.conn, err = amqp.DialConfig(uri.String(), amqp.Config{Dial: func(network, address string) (_ net.Conn, err error) {
-		c.socket, err = amqp.DefaultDial(dialTimeout)(network, address)
+		c.socket, err = amqp.DefaultDial(bare.DialTimeout)(network, address)
 		return c.socket, err
 	}})
 	if err != nil {
 		return nil, err
 	}
-	defer time.AfterFunc(patience, c.drop).Stop()
+	defer time.AfterFunc(patience, c.Drop).Stop()
 	if c.channel, err = c.conn.Channel(); err == nil {
 		c.channel.NotifyClose(c.closes)
 		err = prepare(c.channel)
 	}
 	if err != nil {
-		c.drop()
+		c.Drop()
 	}
 	return c, err
 }
 
 func (c *libraryClient) finish() error { return errors.Join(c.channel.Close(), c.conn.Close()) }
 
-// drop closes the socket, since the library's Close may wait for the broker.
-func (c *libraryClient) drop() { c.socket.Close() }
+// Drop closes the socket, since the library's Close may wait for the broker.
+func (c *libraryClient) Drop() { c.socket.Close() }
 
 type libraryPublisher struct {
 	*libraryClient
@@ -89,7 +91,7 @@ func (p *libraryPublisher) awaitConfirms(deadline time.Time, r *run, pending *un
 				return fmt.Errorf("the channel closed: %w", <-p.closes)
 			}
 			if !confirm.Ack {
-				return errNacked
+				return bare.ErrNacked
 			}
 			now := r.now()
 			if err := pending.settle(confirm.DeliveryTag, false, now); err != nil {

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"time"
@@ -14,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"postern/broker/mqtt/wire"
-	"postern/internal/stream"
+	"postern/loadtest/internal/bare"
 )
 
 // MQTT has one client publish to Options.MQTT and one subscribe, in version
@@ -43,8 +42,8 @@ func (w MQTT) Run(ctx context.Context, o Options) (result Result, err error) {
 	}
 	defer func() { // A clean start ends the session.
 		last, failure := connectMQTT(o.MQTT, name, true)
-		if subscriber.drop(); failure == nil {
-			last.drop()
+		if subscriber.Drop(); failure == nil {
+			last.Drop()
 		}
 		err = errors.Join(err, failure)
 	}()
@@ -52,11 +51,11 @@ func (w MQTT) Run(ctx context.Context, o Options) (result Result, err error) {
 	if err != nil {
 		return result, err
 	}
-	defer client.drop()
+	defer client.Drop()
 	p := w.newPublisher(client, subscriber, name)
 	result, err = measure(ctx, o, []sender{func(abort context.Context, r *run, s *schedule) error {
 		group, abort := errgroup.WithContext(abort)
-		defer context.AfterFunc(abort, subscriber.drop)()
+		defer context.AfterFunc(abort, subscriber.Drop)()
 		if w.QoS > 0 {
 			group.Go(func() error { return subscriber.consume(r) })
 		}
@@ -69,69 +68,22 @@ func (w MQTT) Run(ctx context.Context, o Options) (result Result, err error) {
 	return result, err
 }
 
-// An mqttClient is a connection that has had its CONNACK.
-type mqttClient struct {
-	conn  net.Conn
-	input stream.Buffer
-}
-
-const maxMQTTPacket = 1 << 20
-
-func connectMQTT(address, id string, cleanStart bool) (*mqttClient, error) {
+func connectMQTT(address, id string, cleanStart bool) (*bare.MQTT, error) {
 	target, err := url.Parse(address)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := net.DialTimeout("tcp", target.Host, patience)
+	conn, err := bare.Dial("tcp", target.Host, false)
 	if err != nil {
 		return nil, err
 	}
-	c, request := &mqttClient{conn: conn}, wire.Connect{Version: wire.V311, ClientID: id, CleanStart: cleanStart, User: target.User.Username()}
-	request.Password, _ = target.User.Password()
-	return c, c.call(request.Append(nil), wire.TypeConnack, 0)
+	password, _ := target.User.Password()
+	return bare.ConnectMQTT(conn, wire.Connect{Version: wire.V311, ClientID: id, CleanStart: cleanStart, User: target.User.Username(), Password: password})
 }
-
-// call expects an answer that ends in this code, and otherwise drops the connection.
-func (c *mqttClient) call(request []byte, answer wire.Type, code byte) error {
-	err := c.conn.SetDeadline(time.Now().Add(patience))
-	if err == nil {
-		_, err = c.conn.Write(request)
-	}
-	for answered := false; err == nil && !answered; {
-		err = c.read(func(p wire.Packet) error {
-			if answered = true; p.Type != answer || len(p.Body) == 0 || p.Body[len(p.Body)-1] != code {
-				return fmt.Errorf("the server answered with %v %x", p.Type, p.Body)
-			}
-			return nil
-		})
-	}
-	if err != nil {
-		c.drop()
-		return err
-	}
-	return c.conn.SetDeadline(time.Time{}) // The run has its own.
-}
-
-// read handles all that one read brings.
-func (c *mqttClient) read(handle func(wire.Packet) error) error {
-	for err := c.input.Fill(c.conn, maxMQTTPacket); ; {
-		if err != nil {
-			return err
-		}
-		packet, size, malformed := wire.Cut(c.input.Unparsed(), maxMQTTPacket)
-		if size == 0 {
-			return malformed
-		}
-		c.input.Consume(size)
-		err = handle(packet)
-	}
-}
-
-func (c *mqttClient) drop() { _ = c.conn.Close() }
 
 // An mqttSubscriber checks the numbers of its messages.
 type mqttSubscriber struct {
-	*mqttClient
+	*bare.MQTT
 	received uint64
 	ended    bool // the empty message that follows the last has come
 	acks     []byte
@@ -142,12 +94,12 @@ func subscribeMQTT(address, name string, qos int) (*mqttSubscriber, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &mqttSubscriber{mqttClient: c}, c.call(wire.AppendSubscribe(nil, wire.V311, 1, name[:12]+"/+", wire.Options(qos)), wire.TypeSuback, byte(qos))
+	return &mqttSubscriber{MQTT: c}, c.Subscribe(name[:12]+"/+", byte(qos))
 }
 
 func (s *mqttSubscriber) consume(r *run) error {
 	for !s.ended {
-		if err := s.conn.SetReadDeadline(time.Now().Add(quiet + r.Duration)); err != nil {
+		if err := s.SetReadDeadline(time.Now().Add(quiet + r.Duration)); err != nil {
 			return err
 		}
 		if err := s.receive(r); err != nil {
@@ -161,7 +113,7 @@ func (s *mqttSubscriber) consume(r *run) error {
 func (s *mqttSubscriber) receive(r *run) error {
 	before := s.received
 	s.acks = s.acks[:0]
-	err := s.read(func(packet wire.Packet) error {
+	err := s.ReadOnce(func(packet wire.Packet) error {
 		var p wire.Publish
 		if err := packet.Publish(wire.V311, &p); err != nil || packet.Type != wire.TypePublish {
 			return errors.Join(fmt.Errorf("expected a PUBLISH, and got %v", packet.Type), err)
@@ -182,15 +134,15 @@ func (s *mqttSubscriber) receive(r *run) error {
 		r.count(&r.consumed, int64(s.received-before), r.now())
 	}
 	if err == nil && len(s.acks) > 0 {
-		_, err = s.conn.Write(s.acks)
+		_, err = s.Write(s.acks)
 	}
 	return err
 }
 
 // An mqttPublisher writes slices of a cycle of packets that is encoded beforehand.
 type mqttPublisher struct {
-	*mqttClient
-	MQTT
+	*bare.MQTT
+	workload    MQTT
 	subscriber  *mqttSubscriber
 	cycle, last []byte
 	packetSize  int
@@ -199,9 +151,9 @@ type mqttPublisher struct {
 	early       map[uint64]bool // messages acknowledged before an older one
 }
 
-func (w MQTT) newPublisher(client *mqttClient, subscriber *mqttSubscriber, name string) *mqttPublisher {
+func (w MQTT) newPublisher(client *bare.MQTT, subscriber *mqttSubscriber, name string) *mqttPublisher {
 	packet := wire.Publish{QoS: byte(w.QoS), Topic: []byte(name[:12] + "/m"), Payload: Messages{Size: w.Size}.body()}
-	p := &mqttPublisher{mqttClient: client, MQTT: w, subscriber: subscriber, packetSize: packet.Size(wire.V311), packets: uint64(2 * w.Window)}
+	p := &mqttPublisher{MQTT: client, workload: w, subscriber: subscriber, packetSize: packet.Size(wire.V311), packets: uint64(2 * w.Window)}
 	p.early = map[uint64]bool{}
 	for range p.packets {
 		packet.ID++
@@ -218,23 +170,23 @@ func (p *mqttPublisher) batch() int {
 
 func (p *mqttPublisher) publish(origins []time.Duration) error {
 	batch := p.cycle[int(p.sent%p.packets)*p.packetSize:][:len(origins)*p.packetSize]
-	for body := p.packetSize - p.Size; body < len(batch); body += p.packetSize {
+	for body := p.packetSize - p.workload.Size; body < len(batch); body += p.packetSize {
 		binary.LittleEndian.PutUint64(batch[body:], p.sent)
 		p.sent++
 	}
-	_, err := p.conn.Write(batch)
+	_, err := p.Write(batch)
 	return err
 }
 
 func (p *mqttPublisher) awaitConfirms(deadline time.Time, r *run, pending *unconfirmed) (err error) {
 	before := p.acked
-	if p.QoS == 0 {
-		if err = p.subscriber.conn.SetReadDeadline(deadline); err == nil {
+	if p.workload.QoS == 0 {
+		if err = p.subscriber.SetReadDeadline(deadline); err == nil {
 			err = p.subscriber.receive(r)
 		}
 		p.acked = p.subscriber.received
-	} else if err = p.conn.SetReadDeadline(deadline); err == nil {
-		err = p.read(p.takeAck)
+	} else if err = p.SetReadDeadline(deadline); err == nil {
+		err = p.ReadOnce(p.takeAck)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) || err == nil && p.acked == before {
 		return nil
@@ -268,6 +220,6 @@ func (p *mqttPublisher) takeAck(packet wire.Packet) error {
 }
 
 func (p *mqttPublisher) finish() error {
-	_, err := p.conn.Write(p.last)
+	_, err := p.Write(p.last)
 	return err
 }

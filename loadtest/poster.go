@@ -12,6 +12,8 @@ import (
 	"net"
 	"net/http"
 	"sync"
+
+	"postern/loadtest/internal/bare"
 )
 
 // A poster sends one encoded request again and again.
@@ -30,7 +32,7 @@ type poster struct {
 }
 
 func (p *poster) connect() error {
-	conn, err := dial(p.network, p.address, p.useTLS)
+	conn, err := bare.Dial(p.network, p.address, p.useTLS)
 	if err != nil {
 		return err
 	}
@@ -76,7 +78,7 @@ func (p *poster) post() error {
 	return err
 }
 
-func (p *poster) drop() {
+func (p *poster) Drop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.dropped = true; p.conn != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"postern/broker/amqp/wire"
+	"postern/loadtest/internal/bare"
 	"postern/message"
 )
 
@@ -19,7 +20,7 @@ const (
 
 // A rawPublisher writes slices of a cycle of messages that is encoded beforehand.
 type rawPublisher struct {
-	*client
+	*bare.AMQP
 	cycle    []byte
 	starts   []int // where each message begins in cycle, and where the last ends
 	stampAt  int   // how far before a message's end its body begins; 0 for no stamps
@@ -49,19 +50,19 @@ func (w AMQP) connectRaw(queues *queueSet) (publisher, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &rawPublisher{client: c, starts: []int{0}}
+	p := &rawPublisher{AMQP: c, starts: []int{0}}
 	for len(p.cycle) < batchBytes {
 		for _, key := range queues.keys {
-			p.cycle = c.appendPublish(p.cycle, queues.exchange, key, messages[len(p.starts)%len(messages)])
+			p.cycle = c.AppendPublish(p.cycle, queues.exchange, key, messages[len(p.starts)%len(messages)])
 			p.starts = append(p.starts, len(p.cycle))
 		}
 	}
 	p.perWrite = batchBytes/p.starts[1] + 1
 	if queues.timeDeliveries && w.Size >= stampSize {
-		laterFrames := (w.Size - 1) / (c.frameMax - wire.FrameOverhead)
+		laterFrames := (w.Size - 1) / (c.FrameMax - wire.FrameOverhead)
 		p.stampAt = w.Size + laterFrames*wire.FrameOverhead + 1
 	}
-	return p, c.conn.SetDeadline(time.Time{}) // The run has its own.
+	return p, c.SetDeadline(time.Time{}) // The run has its own.
 }
 
 func (p *rawPublisher) batch() int { return min(p.perWrite, len(p.starts)-1-p.next) }
@@ -74,18 +75,18 @@ func (p *rawPublisher) publish(origins []time.Duration) error {
 		}
 	}
 	p.next = end % (len(p.starts) - 1)
-	_, err := p.conn.Write(p.cycle[p.starts[first]:p.starts[end]])
+	_, err := p.Write(p.cycle[p.starts[first]:p.starts[end]])
 	return err
 }
 
 func (p *rawPublisher) awaitConfirms(deadline time.Time, r *run, pending *unconfirmed) error {
 	if !deadline.Equal(p.deadline) {
 		p.deadline = deadline
-		if err := p.conn.SetReadDeadline(deadline); err != nil {
+		if err := p.SetReadDeadline(deadline); err != nil {
 			return err
 		}
 	}
-	err := p.frames.Fill()
+	err := p.Frames.Fill()
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil
 	}
@@ -93,7 +94,7 @@ func (p *rawPublisher) awaitConfirms(deadline time.Time, r *run, pending *unconf
 	for err == nil {
 		var frame wire.Frame
 		var ok bool
-		if frame, ok, err = p.frames.Next(); !ok {
+		if frame, ok, err = p.Frames.Next(); !ok {
 			break
 		}
 		if frame.Type == wire.FrameMethod {
@@ -106,7 +107,7 @@ func (p *rawPublisher) awaitConfirms(deadline time.Time, r *run, pending *unconf
 
 func settleFrame(payload []byte, pending *unconfirmed, now time.Duration) error {
 	if wire.PeekID(payload) != wire.IDBasicAck {
-		_, err := decode(payload)
+		_, err := bare.Decode(payload)
 		return err
 	}
 	tag, multiple, err := wire.ParseAck(payload)
@@ -117,8 +118,8 @@ func settleFrame(payload []byte, pending *unconfirmed, now time.Duration) error 
 }
 
 func (p *rawPublisher) finish() error {
-	if _, err := call[*wire.ChannelCloseOK](p.client, &wire.ChannelClose{ReplyCode: 200}); err != nil {
+	if _, err := p.Call[*wire.ChannelCloseOK](&wire.ChannelClose{ReplyCode: 200}); err != nil {
 		return err
 	}
-	return p.close()
+	return p.Leave()
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"postern/broker/amqp/wire"
+	"postern/loadtest/internal/bare"
 	"postern/message"
 )
 
@@ -95,22 +96,22 @@ func (q Queues) with(url string, use func(*queueSet) (Result, error)) (_ Result,
 	}
 	defer func() {
 		for _, c := range set.consumers {
-			c.drop()
+			c.Drop()
 		}
 		// A connection of its own, since an error may have ended the others.
 		control, cleanupErr := open(uri, removals...)
 		if cleanupErr == nil {
-			cleanupErr = control.close()
+			cleanupErr = control.Leave()
 		}
 		if cleanupErr != nil {
 			err = errors.Join(err, fmt.Errorf("removing %s and its siblings: %w", set.names[0], cleanupErr))
 		}
 	}()
-	defer control.drop()
-	if err := control.callAll(declarations...); err != nil {
+	defer control.Drop()
+	if err := control.CallAll(declarations...); err != nil {
 		return Result{}, err
 	}
-	if err := control.close(); err != nil {
+	if err := control.Leave(); err != nil {
 		return Result{}, err
 	}
 	for range q.Consumers {
@@ -165,7 +166,7 @@ func (s *queueSet) consume(abort context.Context, group *errgroup.Group, r *run,
 	drained := make(chan struct{})
 	for _, c := range s.consumers {
 		group.Go(func() error {
-			defer context.AfterFunc(abort, c.drop)()
+			defer context.AfterFunc(abort, c.Drop)()
 			var latency *Histogram
 			if s.timeDeliveries {
 				latency = new(Histogram)
@@ -195,20 +196,20 @@ func (s *queueSet) account(result *Result) error {
 	if err != nil {
 		return err
 	}
-	defer c.drop()
+	defer c.Drop()
 	result.Copies, result.Left = s.copies, result.Done*s.copies-result.Consumed
 	if err := s.awaitLength(c, result.Left, pollInterval); err != nil {
 		return fmt.Errorf("the queues were given %d, and %d were consumed: %w", result.Done*s.copies, result.Consumed, err)
 	}
-	return c.close()
+	return c.Leave()
 }
 
 // awaitLength asks until the queues together have this many messages ready.
-func (s *queueSet) awaitLength(c *client, want int64, pause time.Duration) error {
+func (s *queueSet) awaitLength(c *bare.AMQP, want int64, pause time.Duration) error {
 	for start := time.Now(); ; time.Sleep(pause) {
 		var length int64
 		for _, name := range s.names {
-			queue, err := call[*wire.QueueDeclareOK](c, &wire.QueueDeclare{Queue: name, Passive: true})
+			queue, err := c.Call[*wire.QueueDeclareOK](&wire.QueueDeclare{Queue: name, Passive: true})
 			if err != nil {
 				return err
 			}

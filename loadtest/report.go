@@ -3,8 +3,10 @@ package loadtest
 import (
 	"fmt"
 	"io"
-	"strconv"
+	"math"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // PrintProgress returns a function for Options.Progress that prints the rates
@@ -45,13 +47,7 @@ func (r Result) Print(w io.Writer, rate float64) {
 }
 
 // Number rounds a figure that is not negative, and groups its digits.
-func Number(n float64) string {
-	digits := strconv.FormatFloat(n, 'f', 0, 64)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func Number(n float64) string { return humanize.Commaf(math.RoundToEven(n)) }
 
 // Span formats a duration to three significant digits.
 func Span(d time.Duration) string {

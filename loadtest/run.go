@@ -1,6 +1,6 @@
-// Package loadtest puts HTTP or AMQP load on a server, measures it, and checks
-// that every message is accounted for. It is cheap enough to share two cores
-// with the server.
+// Package loadtest puts load on a server over HTTP, AMQP, MQTT or STOMP, measures
+// it, and checks that every message is accounted for. It is cheap enough to share
+// two cores with the server.
 //
 // It starts no servers, and touches no queue or exchange but those it makes.
 package loadtest
@@ -14,10 +14,12 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"postern/loadtest/internal/bare"
 )
 
 // patience is the longest that any one answer, or the end of a run, is awaited.
-const patience = time.Minute
+const patience = bare.Patience
 
 // A Workload is one kind of load. Cancelling the context ends the run early but
 // in good order: what was sent is still accounted for, and the queues removed.

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"postern/broker/amqp/wire"
+	"postern/loadtest/internal/bare"
 	"postern/message"
 )
 
@@ -29,10 +30,10 @@ func (w Transactions) Run(ctx context.Context, o Options) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		defer c.close()
-		frames := bytes.Repeat(c.appendPublish(nil, "", queues.names[0], m), w.Each)
-		frames = append(frames, encode(&wire.TxCommit{})...)
-		commit := func() error { _, err := c.ask(frames); return err }
-		return measure(ctx, o, []sender{inRequests(each, commit, c.drop)}, queues)
+		defer c.Leave()
+		frames := bytes.Repeat(c.AppendPublish(nil, "", queues.names[0], m), w.Each)
+		frames = append(frames, bare.Encode(&wire.TxCommit{})...)
+		commit := func() error { _, err := c.Ask(frames); return err }
+		return measure(ctx, o, []sender{inRequests(each, commit, c.Drop)}, queues)
 	})
 }

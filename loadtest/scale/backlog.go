@@ -14,6 +14,7 @@ import (
 
 	"postern/broker/amqp/wire"
 	"postern/loadtest"
+	"postern/loadtest/internal/bare"
 	"postern/message"
 )
 
@@ -88,15 +89,15 @@ func (b backlog) fill(address string) (time.Duration, error) {
 	if err := declare("amqp://"+address, backlogQueue, b.arguments); err != nil {
 		return 0, err
 	}
-	cycle, numberAt, err := b.encode()
-	if err != nil {
-		return 0, err
-	}
-	l, err := openLink(address, wire.IDConfirmSelectOK, &wire.ConfirmSelect{})
+	l, err := openLink(address, &wire.ConfirmSelect{})
 	if err != nil {
 		return 0, err
 	}
 	defer l.Close()
+	cycle, numberAt, err := b.encode(l)
+	if err != nil {
+		return 0, err
+	}
 	start := time.Now()
 	go func() { // If a write fails, so does the wait for confirms.
 		for sent := 0; sent < b.count; {
@@ -111,7 +112,7 @@ func (b backlog) fill(address string) (time.Duration, error) {
 		}
 	}()
 	for confirmed := uint64(0); confirmed < uint64(b.count); {
-		frame, err := l.next()
+		frame, err := l.nextFrame()
 		if err == nil && frame.Type == wire.FrameMethod {
 			confirmed, _, err = wire.ParseAck(frame.Payload)
 		}
@@ -123,10 +124,10 @@ func (b backlog) fill(address string) (time.Duration, error) {
 }
 
 // encode returns the frames of some messages, all of one size, and where each body begins.
-func (b backlog) encode() (cycle []byte, numberAt []int, _ error) {
+func (b backlog) encode(l link) (cycle []byte, numberAt []int, _ error) {
 	body, properties := make([]byte, b.size), b.properties
 	rand.Read(body)
-	bodyFrames := (b.size-1)/(frameMax-wire.FrameOverhead) + 1
+	bodyFrames := (b.size-1)/(l.FrameMax-wire.FrameOverhead) + 1
 	for len(cycle) < 256<<10 {
 		for i := range max(b.priorities, 1) {
 			properties.Priority = uint8(min(i+1, b.priorities)) // Leaving out a 0 would change the size.
@@ -134,8 +135,7 @@ func (b backlog) encode() (cycle []byte, numberAt []int, _ error) {
 			if err != nil {
 				return nil, nil, err
 			}
-			cycle = wire.AppendMethod(cycle, theChannel, &wire.BasicPublish{RoutingKey: backlogQueue})
-			cycle = wire.AppendContent(cycle, theChannel, message.New(message.Parts{Properties: encoded, Body: body}), frameMax)
+			cycle = l.AppendPublish(cycle, "", backlogQueue, message.New(message.Parts{Properties: encoded, Body: body}))
 			numberAt = append(numberAt, len(cycle)-1-(bodyFrames-1)*wire.FrameOverhead-b.size)
 		}
 	}
@@ -152,7 +152,7 @@ func (b backlog) due(place int) int {
 }
 
 // receive takes the message in this place.
-func (b backlog) receive(l *link, place int) error {
+func (b backlog) receive(l link, place int) error {
 	start, err := l.nextBody(b.size)
 	if got := int(binary.LittleEndian.Uint64(start[:])); err == nil && got != b.due(place) {
 		return fmt.Errorf("%w: message %d came in the place of %d", loadtest.ErrUnaccounted, got, b.due(place))
@@ -164,20 +164,20 @@ func (b backlog) receive(l *link, place int) error {
 func (b backlog) drain(address, name string) (time.Duration, error) {
 	const prefetch, ackEvery = 20_000, 1000
 	start := time.Now()
-	l, err := openLink(address, wire.IDBasicConsumeOK, &wire.BasicQos{PrefetchCount: prefetch}, &wire.BasicConsume{Queue: name})
+	l, err := openLink(address, &wire.BasicQos{PrefetchCount: prefetch}, &wire.BasicConsume{Queue: name})
 	if err != nil {
 		return 0, err
 	}
 	defer l.Close()
 	for taken := 1; taken <= b.count; taken++ {
 		if err = b.receive(l, taken-1); err == nil && (taken%ackEvery == 0 || taken == b.count) {
-			_, err = l.Write(wire.AppendAck(nil, theChannel, uint64(taken), true))
+			_, err = l.Write(wire.AppendAck(nil, bare.Channel, uint64(taken), true))
 		}
 		if err != nil {
 			return 0, fmt.Errorf("draining: %w", err)
 		}
 	}
-	err = l.call(wire.IDChannelCloseOK, &wire.ChannelClose{ReplyCode: 200})
+	_, err = l.Call[*wire.ChannelCloseOK](&wire.ChannelClose{ReplyCode: 200})
 	return time.Since(start), err
 }
 
@@ -188,7 +188,7 @@ func checkUnacked(ctx context.Context, s *subject) error {
 	if _, err := b.fill(s.AMQP); err != nil {
 		return err
 	}
-	l, err := openLink(s.AMQP, wire.IDBasicConsumeOK, &wire.BasicConsume{Queue: backlogQueue})
+	l, err := openLink(s.AMQP, &wire.BasicConsume{Queue: backlogQueue})
 	if err != nil {
 		return err
 	}

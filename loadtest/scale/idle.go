@@ -5,16 +5,14 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"postern/broker/amqp/wire"
 	mqtt "postern/broker/mqtt/wire"
+	"postern/loadtest/internal/bare"
 )
 
 const (
@@ -57,7 +55,7 @@ func (s *subject) holdConnections(kind string, connect func(i int) (io.Closer, e
 }
 
 func (s *subject) openConsumer(int) (io.Closer, error) {
-	return openLink(s.AMQP, wire.IDBasicConsumeOK, &wire.BasicConsume{Queue: queue})
+	return openLink(s.AMQP, &wire.BasicConsume{Queue: queue})
 }
 
 func checkAMQPConnections(_ context.Context, s *subject) error {
@@ -65,23 +63,17 @@ func checkAMQPConnections(_ context.Context, s *subject) error {
 }
 
 func checkMQTTConnections(_ context.Context, s *subject) error {
-	// A CONNACK with no session and no error, then a SUBACK for packet 1 at QoS 1.
-	const accepted = "\x20\x02\x00\x00" + "\x90\x03\x00\x01\x01"
 	return s.holdConnections("MQTT connections, each with a QoS 1 subscription of its own", func(i int) (io.Closer, error) {
-		conn, err := net.DialTimeout("tcp", s.MQTT, patience)
+		conn, err := bare.Dial("tcp", s.MQTT, false)
 		if err != nil {
 			return nil, err
 		}
-		connect := mqtt.Connect{Version: mqtt.V311, CleanStart: true, KeepAlive: 600, ClientID: fmt.Sprint("device-", i), User: "guest", Password: "guest"}
-		_, err = conn.Write(mqtt.AppendSubscribe(connect.Append(nil), mqtt.V311, 1, "devices/"+connect.ClientID+"/#", 1))
-		answer := make([]byte, len(accepted))
-		if err = cmp.Or(err, conn.SetReadDeadline(time.Now().Add(patience))); err == nil {
-			_, err = io.ReadFull(conn, answer)
+		id := fmt.Sprint("device-", i)
+		c, err := bare.ConnectMQTT(conn, mqtt.Connect{Version: mqtt.V311, CleanStart: true, KeepAlive: 600, ClientID: id, User: "guest", Password: "guest"})
+		if err != nil {
+			return nil, err
 		}
-		if string(answer) != accepted {
-			return nil, errors.Join(fmt.Errorf("the server answered %x", answer), err, conn.Close())
-		}
-		return conn, nil
+		return conn, c.Subscribe("devices/"+id+"/#", 1)
 	})
 }
 

@@ -8,14 +8,11 @@ import (
 	"crypto/rand"
 	"fmt"
 	"iter"
-	"net"
 
 	"postern/broker/mqtt/wire"
-	"postern/internal/stream"
+	"postern/loadtest/internal/bare"
 	"postern/loadtest/internal/server"
 )
-
-const maxPacket = 1 << 20
 
 type mqttBroker struct {
 	name    string
@@ -23,46 +20,15 @@ type mqttBroker struct {
 	version wire.Version
 }
 
-type mqttClient struct {
-	net.Conn
-	version wire.Version
-	input   stream.Buffer
-}
-
 // connect keeps the session for this many seconds, where the version can say so.
-func (b mqttBroker) connect(ctx context.Context, request wire.Connect, expiry uint32) (*mqttClient, error) {
+func (b mqttBroker) connect(ctx context.Context, request wire.Connect, expiry uint32) (*bare.MQTT, error) {
 	conn, err := b.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
 	request.Version, request.KeepAlive, request.User, request.Password = b.version, 60, "guest", "guest"
 	request.Properties = request.Properties.WithNumber(wire.SessionExpiry, expiry)
-	c := &mqttClient{Conn: conn, version: b.version}
-	if err := c.write(request.Append(nil)); err != nil {
-		return nil, err
-	}
-	answer, err := c.next()
-	if err == nil && (answer.Type != wire.TypeConnack || len(answer.Body) < 2 || answer.Body[1] != 0) {
-		err = fmt.Errorf("CONNECT was answered with %v %x", answer.Type, answer.Body)
-	}
-	return c, err
-}
-
-func (c *mqttClient) write(packets []byte) error {
-	_, err := c.Write(packets)
-	return err
-}
-
-func (c *mqttClient) next() (wire.Packet, error) {
-	for {
-		packet, size, err := wire.Cut(c.input.Unparsed(), maxPacket)
-		if c.input.Consume(size); size > 0 || err != nil {
-			return packet, err
-		}
-		if err := c.input.Fill(c, maxPacket); err != nil {
-			return packet, err
-		}
-	}
+	return bare.ConnectMQTT(conn, request)
 }
 
 func (b mqttBroker) send(qos byte) send {
@@ -76,35 +42,35 @@ func (b mqttBroker) send(qos byte) send {
 			for i, body := range batch {
 				packets = (&wire.Publish{QoS: qos, ID: uint16(i + 1), Topic: []byte(topic), Payload: body}).Append(packets, b.version)
 			}
-			if err := c.write(packets); err != nil {
+			if err := c.Send(packets); err != nil {
 				return err
 			}
 			for range int(qos) * len(batch) {
-				if err := c.takeAck(); err != nil {
+				if err := takeAck(c); err != nil {
 					return err
 				}
 			}
 		}
-		return c.write(wire.AppendEmpty(nil, wire.TypeDisconnect))
+		return c.Send(wire.AppendEmpty(nil, wire.TypeDisconnect))
 	}
 }
 
-func (c *mqttClient) takeAck() error {
-	packet, err := c.next()
+func takeAck(c *bare.MQTT) error {
+	packet, err := c.Next()
 	if err != nil {
 		return err
 	}
-	ack, err := packet.Ack(c.version)
+	ack, err := packet.Ack(c.Version)
 	if err != nil || ack.Reason != wire.Success {
 		return fmt.Errorf("PUBLISH was answered with %v %x", packet.Type, packet.Body)
 	}
 	if ack.Type == wire.TypePubrec {
-		return c.write(wire.Ack{Type: wire.TypePubrel, ID: ack.ID}.Append(nil, c.version))
+		return c.Send(wire.Ack{Type: wire.TypePubrel, ID: ack.ID}.Append(nil, c.Version))
 	}
 	return nil
 }
 
-func (b mqttBroker) resume(ctx context.Context) (*mqttClient, error) {
+func (b mqttBroker) resume(ctx context.Context) (*bare.MQTT, error) {
 	return b.connect(ctx, wire.Connect{ClientID: b.name}, 3600)
 }
 
@@ -116,11 +82,7 @@ func (b mqttBroker) openSession(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.write(wire.AppendSubscribe(nil, b.version, 1, topic, 1)); err != nil {
-		return err
-	}
-	_, err = c.next()
-	return err
+	return c.Subscribe(topic, 1)
 }
 
 // receive is not cut before its CONNACK, or its CONNECT might take the session from the next one.
@@ -132,7 +94,7 @@ func (b mqttBroker) receive(ctx context.Context, handle handler) error {
 		return err
 	}
 	context.AfterFunc(ctx, cut)
-	return c.consume(handle)
+	return consumeMQTT(c, handle)
 }
 
 // visit leaves a will, subscriptions of each kind and, in version 5, a session that must expire.
@@ -146,15 +108,15 @@ func (b mqttBroker) visit(ctx context.Context, handle handler) error {
 	for qos, filter := range []string{"wills/+", topic, "$share/" + name + "/" + name} {
 		packets = wire.AppendSubscribe(packets, b.version, uint16(qos+1), filter, wire.Options(qos))
 	}
-	if err := c.write(packets); err != nil {
+	if err := c.Send(packets); err != nil {
 		return err
 	}
-	return c.consume(handle)
+	return consumeMQTT(c, handle)
 }
 
-func (c *mqttClient) consume(handle handler) error {
+func consumeMQTT(c *bare.MQTT, handle handler) error {
 	for {
-		packet, err := c.next()
+		packet, err := c.Next()
 		if err != nil {
 			return err
 		}
@@ -162,11 +124,11 @@ func (c *mqttClient) consume(handle handler) error {
 			continue
 		}
 		var p wire.Publish
-		if packet.Type != wire.TypePublish || packet.Publish(c.version, &p) != nil {
+		if packet.Type != wire.TypePublish || packet.Publish(c.Version, &p) != nil {
 			return fmt.Errorf("expected a PUBLISH, and got %v %x", packet.Type, packet.Body)
 		}
 		if err = handle(p.Payload, p.Duplicate); p.QoS > 0 {
-			err = cmp.Or(err, c.write(wire.Ack{Type: wire.TypePuback, ID: p.ID}.Append(nil, c.version)))
+			err = cmp.Or(err, c.Send(wire.Ack{Type: wire.TypePuback, ID: p.ID}.Append(nil, c.Version)))
 		}
 		if err != nil {
 			return err
