@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"postern/broker/store"
 )
@@ -29,22 +30,46 @@ func gather[T any](b *Broker, vhostName string, from func(*vhost, []T) []T) (fou
 	return found
 }
 
+// comparePlaces orders things by vhost, and then by name.
+func comparePlaces(vhost, name, otherVHost, otherName string) int {
+	if vhost != otherVHost {
+		return strings.Compare(vhost, otherVHost)
+	}
+	return strings.Compare(name, otherName)
+}
+
+// A Depth is what waits in a queue or in several, and who waits for it.
+type Depth struct {
+	Ready, Unacked int
+	ReadyBytes     int64
+	Consumers      int
+}
+
+func (d *Depth) add(other Depth) {
+	*d = Depth{d.Ready + other.Ready, d.Unacked + other.Unacked, d.ReadyBytes + other.ReadyBytes, d.Consumers + other.Consumers}
+}
+
+func (q *queue) depth() Depth {
+	ready, bytes := q.length()
+	return Depth{ready, q.unacked, bytes, len(q.consumers)}
+}
+
 // Totals are what there is in a vhost, or in all.
 type Totals struct {
-	Connections, Channels, Consumers, Exchanges, Queues int
-	// Ready and Unacked count the messages in queues; Delayed and Outbox those
-	// that have yet to be routed.
-	Ready, Unacked, Delayed, Outbox int
-	ReadyBytes                      int64
+	Connections, Channels, Exchanges, Queues int
+	// Delayed and Outbox count the messages that have yet to be routed.
+	Delayed, Outbox int
+	Depth
 	Traffic
 }
 
 // Add adds another vhost's totals.
 func (t *Totals) Add(u Totals) {
-	t.Connections, t.Channels, t.Consumers = t.Connections+u.Connections, t.Channels+u.Channels, t.Consumers+u.Consumers
-	t.Exchanges, t.Queues, t.ReadyBytes = t.Exchanges+u.Exchanges, t.Queues+u.Queues, t.ReadyBytes+u.ReadyBytes
-	t.Ready, t.Unacked, t.Delayed, t.Outbox = t.Ready+u.Ready, t.Unacked+u.Unacked, t.Delayed+u.Delayed, t.Outbox+u.Outbox
-	t.add(u.Traffic)
+	t.Connections, t.Channels = t.Connections+u.Connections, t.Channels+u.Channels
+	t.Exchanges, t.Queues = t.Exchanges+u.Exchanges, t.Queues+u.Queues
+	t.Delayed, t.Outbox = t.Delayed+u.Delayed, t.Outbox+u.Outbox
+	t.Depth.add(u.Depth)
+	t.Traffic.add(u.Traffic)
 }
 
 // VHostInfo describes a vhost.
@@ -76,12 +101,12 @@ func (b *Broker) Totals() Totals {
 func (v *vhost) totals() Totals {
 	t := Totals{Connections: v.connections.clients + v.connections.internal, Channels: v.channels, Exchanges: len(v.exchanges), Traffic: v.meter.read(v.broker.now)}
 	for _, q := range v.queues {
-		switch messages, bytes := q.length(); {
+		switch depth := q.depth(); {
 		case q.isOutbox():
-			t.Outbox = messages + q.unacked
+			t.Outbox = depth.Ready + depth.Unacked
 		case !q.hidden:
-			t.Queues, t.Consumers = t.Queues+1, t.Consumers+len(q.consumers)
-			t.Ready, t.Unacked, t.ReadyBytes = t.Ready+messages, t.Unacked+q.unacked, t.ReadyBytes+bytes
+			t.Queues++
+			t.Depth.add(depth)
 		}
 	}
 	for _, each := range v.schedule.buckets {

@@ -18,12 +18,10 @@ type AppliedPolicies struct {
 type QueueInfo struct {
 	QueueSpec
 	AppliedPolicies
-	VHost          string
-	Type           string // ClassicQueue or QuorumQueue
-	Owner          string // the name of an exclusive queue's connection
-	Ready, Unacked int
-	ReadyBytes     int64
-	Consumers      int
+	VHost string
+	Type  string // ClassicQueue or QuorumQueue
+	Owner string // the name of an exclusive queue's connection
+	Depth
 	// ActiveConsumer is the tag of the single active or the exclusive consumer.
 	ActiveConsumer string
 	LastUsed       time.Time // when it was last declared, polled or left by a consumer
@@ -54,8 +52,29 @@ func (b *Broker) Queues(vhostName string) []*QueueInfo {
 		}
 		return infos
 	})
-	slices.SortFunc(infos, func(a, b *QueueInfo) int { return cmp.Or(cmp.Compare(a.VHost, b.VHost), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(infos, func(a, b *QueueInfo) int { return comparePlaces(a.VHost, a.Name, b.VHost, b.Name) })
 	return infos
+}
+
+// A QueueDepth is the part of a [QueueInfo] that is cheap to get.
+type QueueDepth struct {
+	VHost, Name string
+	Depth
+}
+
+// QueueDepths returns those of all vhosts, by vhost and name.
+func (b *Broker) QueueDepths() []QueueDepth {
+	depths := gather(b, AllVHosts, func(v *vhost, depths []QueueDepth) []QueueDepth {
+		depths = slices.Grow(depths, len(v.queues))
+		for _, q := range v.queues {
+			if !q.hidden {
+				depths = append(depths, QueueDepth{v.name, q.Name, q.depth()})
+			}
+		}
+		return depths
+	})
+	slices.SortFunc(depths, func(a, b QueueDepth) int { return comparePlaces(a.VHost, a.Name, b.VHost, b.Name) })
+	return depths
 }
 
 // Queue returns one queue, or nil.
@@ -72,10 +91,9 @@ func (q *queue) info() *QueueInfo {
 	v := q.vhost
 	info := &QueueInfo{
 		QueueSpec: q.QueueSpec, AppliedPolicies: q.policies, VHost: v.name, Type: queueType(q.Arguments),
-		Unacked: q.unacked, Consumers: len(q.consumers), LastUsed: time.UnixMilli(q.lastUsed),
+		Depth: q.depth(), LastUsed: time.UnixMilli(q.lastUsed),
 		Traffic: q.meter.read(v.broker.now), Warnings: slices.Clip(q.misspellings),
 	}
-	info.Ready, info.ReadyBytes = q.length()
 	if q.owner != nil {
 		info.Owner = q.owner.name()
 	}
@@ -115,7 +133,7 @@ func (b *Broker) Exchanges(vhostName string) []*ExchangeInfo {
 		return infos
 	})
 	slices.SortFunc(infos, func(a, b *ExchangeInfo) int {
-		return cmp.Or(cmp.Compare(a.VHost, b.VHost), cmp.Compare(a.Name, b.Name))
+		return comparePlaces(a.VHost, a.Name, b.VHost, b.Name)
 	})
 	return infos
 }

@@ -16,13 +16,11 @@ func (s scrape) node(n *Node, perQueue bool) {
 	if s.add("postern_broker_running", oneIf(n != nil), "Whether the bundled broker is running."); n == nil {
 		return
 	}
-	totals, health, endpoint := n.Broker.Totals(), n.Broker.Health(), "aggregated"
-	if perQueue {
-		endpoint = "per-object"
-		s.queues(n.Broker.Queues(broker.AllVHosts))
-	} else {
+	totals, health, endpoint := n.Broker.Totals(), n.Broker.Health(), "per-object"
+	if !perQueue {
+		endpoint = "aggregated"
 		for _, each := range queueGauges {
-			s.add(each.name, each.of(&totals), each.help)
+			s.add(each.name, float64(each.of(totals.Depth)), each.help)
 		}
 	}
 	s.family("rabbitmq_identity_info", "The names of the node and its cluster.", "rabbitmq_node", "rabbitmq_cluster", "rabbitmq_endpoint")(
@@ -34,29 +32,6 @@ func (s scrape) node(n *Node, perQueue bool) {
 	s.resources(&health)
 	s.store(&health.Store)
 	s.shovels(n.Shovels.Statuses())
-}
-
-// queueGauges are sums in /metrics, and have a sample for each queue in /metrics/per-object.
-var queueGauges = []struct {
-	name, help string
-	of         func(*broker.Totals) float64
-}{
-	{"rabbitmq_queue_messages", "Messages that are ready or unacknowledged.", func(t *broker.Totals) float64 { return float64(t.Ready + t.Unacked) }},
-	{"rabbitmq_queue_messages_ready", "Messages that wait for a consumer.", func(t *broker.Totals) float64 { return float64(t.Ready) }},
-	{"rabbitmq_queue_messages_ready_bytes", "The size of the ready messages.", func(t *broker.Totals) float64 { return float64(t.ReadyBytes) }},
-	{"rabbitmq_queue_messages_unacked", "Messages that consumers have yet to settle.", func(t *broker.Totals) float64 { return float64(t.Unacked) }},
-	{"rabbitmq_queue_consumers", "Consumers of queues.", func(t *broker.Totals) float64 { return float64(t.Consumers) }},
-}
-
-func (s scrape) queues(queues []*broker.QueueInfo) {
-	var t broker.Totals
-	for _, each := range queueGauges {
-		sample := s.family(each.name, each.help, "vhost", "queue")
-		for _, q := range queues {
-			t.Ready, t.Unacked, t.ReadyBytes, t.Consumers = q.Ready, q.Unacked, q.ReadyBytes, q.Consumers
-			sample(each.of(&t), q.VHost, q.Name)
-		}
-	}
 }
 
 func (s scrape) objects(t *broker.Totals, c broker.Churn) {

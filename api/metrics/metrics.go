@@ -5,6 +5,7 @@ package metrics
 
 import (
 	"bufio"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -50,10 +51,14 @@ func Handler(sources Sources) http.Handler {
 			collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 			collector(func(s scrape) { s.gateway(sources.Publishes(), sources.Pools) }),
 		)
+		page := promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 		if sources.Node != nil {
 			registry.MustRegister(collector(func(s scrape) { s.node(sources.Node(), perQueue) }))
+			if perQueue {
+				page = withQueues(page, sources.Node)
+			}
 		}
-		mux.Handle(path, inTurns(promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
+		mux.Handle(path, inTurns(page))
 	}
 	return mux
 }
@@ -70,19 +75,20 @@ func inTurns(scraper http.Handler) http.Handler {
 			http.Error(w, "Too many scrapes are in progress; try again later.", http.StatusServiceUnavailable)
 			return
 		}
-		page := heldPage{w, bufio.NewWriterSize(w, mostHeld)}
-		defer page.body.Flush()
+		held := bufio.NewWriterSize(w, mostHeld)
+		defer held.Flush()
 		defer func() { <-turns }()
-		scraper.ServeHTTP(page, r)
+		scraper.ServeHTTP(divertedPage{w, held}, r)
 	})
 }
 
-type heldPage struct {
+// A divertedPage has its body go through another writer.
+type divertedPage struct {
 	http.ResponseWriter
-	body *bufio.Writer
+	body io.Writer
 }
 
-func (p heldPage) Write(data []byte) (int, error) { return p.body.Write(data) }
+func (p divertedPage) Write(data []byte) (int, error) { return p.body.Write(data) }
 
 // A collector describes nothing ahead, since what it has depends on what is running.
 type collector func(scrape)
@@ -102,11 +108,16 @@ func (s scrape) family(name, help string, labels ...string) func(value float64, 
 	}
 	return func(value float64, labels ...string) {
 		for i, label := range labels {
-			labels[i] = strings.ToValidUTF8(label, "\ufffd") // An AMQP name may be any bytes.
+			labels[i] = labelValue(label)
 		}
 		s <- prometheus.MustNewConstMetric(description, kind, value, labels...)
 	}
 }
+
+const notUTF8 = "\ufffd"
+
+// labelValue is for an AMQP name, which may be any bytes.
+func labelValue(name string) string { return strings.ToValidUTF8(name, notUTF8) }
 
 func (s scrape) add(name string, value float64, help string) { s.family(name, help)(value) }
 

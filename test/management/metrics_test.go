@@ -1,6 +1,7 @@
 package management
 
 import (
+	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -76,6 +77,30 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		"rabbitmq_queue_messages_ready 1", "rabbitmq_queue_messages_unacked 1", "rabbitmq_queue_messages_ready_bytes 5")
 	wantSamples(t, scrape(t, url+"/per-object"),
 		c.expand(`rabbitmq_queue_messages{queue="q",vhost="$V"} 2`), c.expand(`rabbitmq_queue_messages{queue="odd\"\\�",vhost="$V"} 0`))
+}
+
+func TestPerObjectIsTextWithEachSeriesOnce(t *testing.T) {
+	c, url := startWithMetrics(t)
+	_, channel := c.dial("")
+	for _, name := range []string{"a\xfe", "a\xff", "a\ufffd", "b"} {
+		must(channel.QueueDeclare(name, false, false, false, false, nil))
+	}
+	for _, coding := range []string{"gzip", "identity"} {
+		request := must(http.NewRequest(http.MethodGet, url+"/per-object", nil))
+		request.Header.Set("Accept", "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited,text/plain;q=0.5")
+		request.Header.Set("Accept-Encoding", coding)
+		response := must(httpClient.Do(request))
+		defer response.Body.Close()
+		var body io.Reader = response.Body
+		if coding == "gzip" {
+			expect(t, response.Header.Get("Content-Encoding"), coding)
+			body = must(gzip.NewReader(body))
+		}
+		text := string(must(io.ReadAll(body)))
+		wantSamples(t, text, "rabbitmq_queues 4", "# TYPE rabbitmq_queue_consumers gauge",
+			c.expand(`rabbitmq_queue_consumers{queue="a�",vhost="$V"} 0`), c.expand(`rabbitmq_queue_consumers{queue="b",vhost="$V"} 0`))
+		expect(t, strings.Count(text, "\nrabbitmq_queue_consumers{"), 2)
+	}
 }
 
 func TestCallersAddNoSeries(t *testing.T) {
