@@ -82,7 +82,8 @@ type Broker struct {
 	lanes   [2][]*store.Lane
 	router  router
 
-	discardsLeft int // before queues leave the rest to a later transaction
+	draftSpace   [4 << 10]byte // for one dead letter at a time
+	discardsLeft int           // before queues leave the rest to a later transaction
 }
 
 // Open recovers the broker in a data directory, or sets up a new one.

@@ -126,7 +126,8 @@ func (ch *Channel) admit(m message.Message, summary *message.Summary) (_ message
 		}
 		if present && header == headerBCC {
 			d := draftOf(m)
-			d.Headers, d.annotations = d.Headers.Without(headerBCC), d.annotations.With(headerBCC, keys)
+			d.Headers = d.Headers.Without(headerBCC)
+			d.annotate(headerBCC, keys)
 			m = d.message()
 		}
 	}

@@ -31,7 +31,7 @@ func (x *exchange) delay(p parcel) (logged bool) {
 	b, delay := x.vhost.broker, delayOf(summarize(p.message).Headers)
 	d, then := draftOf(p.message), destiny{mandatory: p.mandatory}
 	d.setHeader(headerDelay, -delay) // As the plugin does, so it is delayed only once.
-	if x.Name != d.exchange {
+	if x.Name != d.Exchange {
 		then.exchange = x.Name
 	}
 	p.message = withDestiny(d.message(), then)
@@ -60,6 +60,6 @@ func (v *vhost) release(m message.Message, persistent bool) {
 		}
 	}
 	d := draftOf(m)
-	d.exchange = exchange
+	d.Exchange = exchange
 	v.park(d, reason, "")
 }

@@ -41,18 +41,16 @@ func withDestiny(m message.Message, d destiny) message.Message {
 	if destinyOf(m) == d {
 		return m
 	}
-	parts := m.Parts()
-	annotations, _ := parts.Annotations.Decode()
-	annotations = annotations.Without(annotationMandatory, annotationOutbox, annotationExchange)
+	changed := draftOf(m)
+	changed.Annotations = changed.Annotations.Without(annotationMandatory, annotationOutbox, annotationExchange)
 	if d.mandatory {
-		annotations = append(annotations, message.Field{Name: annotationMandatory})
+		changed.annotate(annotationMandatory, nil)
 	}
 	if d.outbox {
-		annotations = append(annotations, message.Field{Name: annotationOutbox})
+		changed.annotate(annotationOutbox, nil)
 	}
 	if d.exchange != "" {
-		annotations = append(annotations, message.Field{Name: annotationExchange, Value: d.exchange})
+		changed.annotate(annotationExchange, d.exchange)
 	}
-	parts.Annotations = encodeTable(annotations)
-	return message.New(parts)
+	return message.New(changed.Parts)
 }

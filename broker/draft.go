@@ -2,7 +2,6 @@ package broker
 
 import (
 	"slices"
-	"sync"
 
 	"postern/message"
 )
@@ -13,46 +12,46 @@ func summarize(m message.Message) (summary message.Summary) {
 	return summary
 }
 
-// A draft is a checked message, decoded so that a changed copy can be made.
+// A draft is a checked message, taken apart so that a changed copy can be made.
+// It stays in wire form, so a change costs little however many headers there are.
 type draft struct {
-	exchange, key string
-	message.Properties
-	annotations message.Table
-	body        []byte
+	message.Parts
+	message.Summary
+	space []byte // empty, with room for the next changed table
 }
 
-func draftOf(m message.Message) *draft {
-	d := &draft{exchange: m.Exchange(), key: m.RoutingKey(), body: m.Body()}
-	d.Properties, _ = m.Properties().Decode()
-	d.annotations, _ = m.Annotations().Decode()
-	return d
+func draftOf(m message.Message) draft { return draft{Parts: m.Parts(), Summary: summarize(m)} }
+
+func (d *draft) setHeaders(fields ...message.Field) {
+	d.Headers, d.Present = d.with(d.Headers, fields...), d.Present|message.HasHeaders
 }
 
-// setHeader is With, without the copy: a death sets seven headers.
 func (d *draft) setHeader(name string, value any) {
-	d.Headers = slices.DeleteFunc(d.Headers, func(f message.Field) bool { return f.Name == name })
-	if len(d.Headers) == cap(d.Headers) {
-		d.Headers = slices.Grow(d.Headers, 8)
-	}
-	d.Headers = append(d.Headers, message.Field{Name: name, Value: value})
+	d.setHeaders(message.Field{Name: name, Value: value})
 }
 
-func (d *draft) dropExpiration() {
-	d.Expiration = ""
-	d.Present &^= message.HasExpiration
+func (d *draft) annotate(name string, value any) {
+	d.Annotations = d.with(d.Annotations, message.Field{Name: name, Value: value})
 }
 
-var encodingBuffers = sync.Pool{New: func() any { return new([4 << 10]byte) }}
+// with is for fields that were decoded, or that the broker has made.
+func (d *draft) with(table message.RawTable, fields ...message.Field) message.RawTable {
+	const usualFieldSize = 64
+	table, err := table.AppendWith(slices.Grow(d.space, len(table)+usualFieldSize*len(fields)), fields...)
+	checked(err)
+	d.space = table[len(table):]
+	return table
+}
+
+func (d *draft) textHeader(name string) string {
+	value, _ := d.Headers.Get(name)
+	return as[string](value)
+}
+
+func (d *draft) dropExpiration() { d.Present &^= message.HasExpiration }
 
 func (d *draft) message() message.Message {
-	buffer := encodingBuffers.Get().(*[4 << 10]byte)
-	defer encodingBuffers.Put(buffer)
-	// They were decoded, and the broker adds only what encodes.
-	properties, err := d.Append(buffer[:0])
-	checked(err)
-	annotations, err := d.annotations.Append(properties[len(properties):])
-	checked(err)
-	return message.New(message.Parts{
-		Exchange: d.exchange, RoutingKey: d.key, Properties: properties, Annotations: annotations, Body: d.body,
-	})
+	parts := d.Parts
+	parts.Properties = d.Properties.AppendEdited(make([]byte, 0, 1<<10), &d.Summary)
+	return message.New(parts)
 }

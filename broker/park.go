@@ -52,7 +52,7 @@ func (ch *Channel) Park(parkings ...Parking) error {
 
 // park keeps a message that cannot go to its exchange and key. The queue is the
 // one that it last waited in, if any.
-func (v *vhost) park(d *draft, reason, queue string) {
+func (v *vhost) park(d draft, reason, queue string) {
 	b := v.broker
 	parked := v.queues[ParkedQueue]
 	if parked == nil {
@@ -60,11 +60,11 @@ func (v *vhost) park(d *draft, reason, queue string) {
 	}
 	if messages, _ := parked.length(); messages == 0 {
 		b.log.Warn("messages cannot be passed on, and are being kept in "+ParkedQueue,
-			zap.String("vhost", v.name), zap.String("reason", reason), zap.String("exchange", d.exchange))
+			zap.String("vhost", v.name), zap.String("reason", reason), zap.String("exchange", d.Exchange))
 	}
 	d.setHeader("x-parked-reason", reason)
-	d.setHeader("x-parked-exchange", d.exchange)
-	d.setHeader("x-parked-routing-key", d.key)
+	d.setHeader("x-parked-exchange", d.Exchange)
+	d.setHeader("x-parked-routing-key", d.RoutingKey)
 	d.setHeader("x-parked-time", message.Timestamp(b.now/1000))
 	if queue != "" {
 		d.setHeader("x-parked-queue", queue)

@@ -118,33 +118,29 @@ func (ch *Channel) loadForReplay(queueName string, ids []MessageID) (q *queue, p
 // revive gives a message back the address that it had before it died.
 func revive(id MessageID, l *level, e *store.Entry) *replayed {
 	r, d := &replayed{ID: id, level: l, ref: e.Ref}, draftOf(e.Message)
-	text := func(name string) string {
-		value, _ := d.Headers.Get(name)
-		return as[string](value)
-	}
-	header, _ := d.Headers.Get(headerDeath)
-	deaths, parked := as[[]any](header), text("x-parked-reason") != ""
+	text := d.textHeader
+	deaths, parked := d.deaths(), text("x-parked-reason") != ""
 	if parked {
-		r.Queue, d.exchange, d.key = text("x-parked-queue"), text("x-parked-exchange"), text("x-parked-routing-key")
+		r.Queue, d.Exchange, d.RoutingKey = text("x-parked-queue"), text("x-parked-exchange"), text("x-parked-routing-key")
 		if expiration := text("x-parked-expiration"); len(expiration) <= message.MaxName && checkExpiration(expiration) == "" {
-			d.Expiration = expiration
+			d.Expiration, d.Present = expiration, d.Present|message.HasExpiration
 		}
 		d.Headers = d.Headers.Without("x-parked-reason", "x-parked-detail", "x-parked-queue", "x-parked-exchange",
 			"x-parked-routing-key", "x-parked-time", "x-parked-expiration")
 	}
 	if len(deaths) > 0 && (!parked || r.Queue == deathField(deaths[0], "queue")) {
 		keys, _ := as[message.Table](deaths[0]).Get("routing-keys")
-		r.Queue, d.exchange = deathField(deaths[0], "queue"), deathField(deaths[0], "exchange")
+		r.Queue, d.Exchange = deathField(deaths[0], "queue"), deathField(deaths[0], "exchange")
 		if keys := as[[]any](keys); len(keys) > 0 {
-			d.key = as[string](keys[0])
+			d.RoutingKey = as[string](keys[0])
 		}
 	}
 	// Any publisher can have written those headers.
-	if !parked && r.Queue == "" || len(d.exchange) > message.MaxName || len(d.key) > message.MaxName {
+	if !parked && r.Queue == "" || len(d.Exchange) > message.MaxName || len(d.RoutingKey) > message.MaxName {
 		r.Problem = "it is neither a dead letter nor parked"
 		return r
 	}
-	r.Exchange, r.RoutingKey = d.exchange, d.key
+	r.Exchange, r.RoutingKey = d.Exchange, d.RoutingKey
 	r.message, r.priority, r.persistent = d.message(), d.Priority, e.Persistent || d.DeliveryMode == message.Persistent
 	return r
 }

@@ -67,7 +67,7 @@ func New(parts Parts) Message {
 
 // FromWire adopts bytes that came from [Message.Wire], without copying them.
 func FromWire(wire []byte) (Message, error) {
-	r := reader{rest: wire}
+	r := reader{data: wire}
 	r.short()
 	r.short()
 	r.long()

@@ -64,7 +64,7 @@ func (p RawProperties) Decode() (Properties, error) {
 		case HasPriority:
 			d.Priority = value[0]
 		case HasTimestamp:
-			d.Timestamp = Timestamp((&reader{rest: value}).uint(8))
+			d.Timestamp = Timestamp((&reader{data: value}).uint(8))
 		default:
 			*d.text(flag) = string(value)
 		}
@@ -77,31 +77,35 @@ func (p RawProperties) Decode() (Properties, error) {
 
 // each visits the properties that are present, in wire order.
 func (p RawProperties) each(visit func(flag Flags, value []byte)) error {
-	r := reader{rest: p}
+	r := reader{data: p}
 	flags := Flags(r.uint(2))
 	for flags >= HasClusterID {
-		flag := Flags(1) << (bits.Len16(uint16(flags)) - 1)
+		flag := flags.first()
 		flags &^= flag
-		var value []byte
-		switch flag {
-		case HasHeaders:
-			value = r.long()
-		case HasDeliveryMode, HasPriority:
-			value = r.take(1)
-		case HasTimestamp:
-			value = r.take(8)
-		default:
-			value = r.short()
-		}
+		value := r.property(flag)
 		if r.err != nil {
 			return r.err
 		}
 		visit(flag, value)
 	}
-	if flags != 0 || len(r.rest) > 0 {
+	if flags != 0 || r.more() {
 		return errLeftOver
 	}
 	return r.err
+}
+
+func (f Flags) first() Flags { return 1 << (bits.Len16(uint16(f)) - 1) }
+
+func (r *reader) property(flag Flags) []byte {
+	switch flag {
+	case HasHeaders:
+		return r.long()
+	case HasDeliveryMode, HasPriority:
+		return r.take(1)
+	case HasTimestamp:
+		return r.take(8)
+	}
+	return r.short()
 }
 
 // text returns the field of a string property.

@@ -11,7 +11,7 @@ type RawTable []byte
 
 // Decode returns the fields, sharing no memory with the raw table.
 func (t RawTable) Decode() (Table, error) {
-	r := reader{rest: t}
+	r := reader{data: t}
 	table := r.fields(1)
 	if r.err != nil {
 		return nil, r.err
@@ -24,8 +24,8 @@ func (t RawTable) Validate() error { return validate(t, true, 1) }
 
 // Get decodes only the first field with this name. The table must be valid.
 func (t RawTable) Get(name string) (value any, ok bool) {
-	r := reader{rest: t}
-	for len(r.rest) > 0 {
+	r := reader{data: t}
+	for r.more() {
 		if string(r.short()) == name {
 			value = r.value(1)
 			return value, r.err == nil
@@ -38,7 +38,7 @@ func (t RawTable) Get(name string) (value any, ok bool) {
 // Bytes returns the content of the first field with this name, undecoded and in
 // the table's memory, or nil. The table must be valid.
 func (t RawTable) Bytes(name string) []byte {
-	for r := (reader{rest: t}); len(r.rest) > 0; {
+	for r := (reader{data: t}); r.more(); {
 		found := string(r.short()) == name
 		if _, content := r.tagged(); found {
 			return content
@@ -51,8 +51,8 @@ func validate(data []byte, named bool, depth int) error {
 	if depth > MaxDepth {
 		return errTooDeep
 	}
-	r := reader{rest: data}
-	for len(r.rest) > 0 {
+	r := reader{data: data}
+	for r.more() {
 		if named {
 			r.short()
 		}
@@ -89,7 +89,7 @@ func (r *reader) tagged() (tag byte, content []byte) {
 
 func (r *reader) fields(depth int) Table {
 	table := Table{}
-	for len(r.rest) > 0 {
+	for r.more() {
 		table = append(table, Field{string(r.short()), r.value(depth)})
 	}
 	return table
@@ -97,7 +97,7 @@ func (r *reader) fields(depth int) Table {
 
 func (r *reader) elements(depth int) []any {
 	array := []any{}
-	for len(r.rest) > 0 {
+	for r.more() {
 		array = append(array, r.value(depth))
 	}
 	return array
@@ -113,7 +113,7 @@ func (r *reader) value(depth int) any {
 		return nil
 	}
 	var value any
-	inner := reader{rest: content}
+	inner := reader{data: content}
 	if tag == 'A' {
 		value = inner.elements(depth + 1)
 	} else {
@@ -132,7 +132,7 @@ func scalar(tag byte, content []byte) any {
 	case 'x':
 		return bytes.Clone(content)
 	}
-	r := reader{rest: content}
+	r := reader{data: content}
 	n := r.uint(uint64(len(content)))
 	switch tag {
 	case 't':

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"reflect"
+	"strings"
 )
 
 // Append appends the table's fields in wire form, with no length before them.
@@ -11,13 +13,15 @@ import (
 // that [Field] does not list.
 func (t Table) Append(dst []byte) ([]byte, error) { return appendFields(dst, t, 1) }
 
+// appendFields lets no part of a table escape, even into an error, so that a
+// caller's can stay on the stack.
 func appendFields(dst []byte, t Table, depth int) (_ []byte, err error) {
 	if depth > MaxDepth {
 		return nil, errTooDeep
 	}
 	for _, field := range t {
 		if len(field.Name) > MaxName {
-			return nil, fmt.Errorf("the field name %.32q... is longer than %d bytes", field.Name, MaxName)
+			return nil, fmt.Errorf("the field name %.32q... is longer than %d bytes", strings.Clone(field.Name), MaxName)
 		}
 		if dst, err = appendValue(appendShort(dst, field.Name), field.Value, depth); err != nil {
 			return nil, err
@@ -79,5 +83,5 @@ func appendValue(dst []byte, value any, depth int) ([]byte, error) {
 	case Table:
 		return appendSized(append(dst, 'F'), func(b []byte) ([]byte, error) { return appendFields(b, v, depth+1) })
 	}
-	return nil, fmt.Errorf("a field table cannot hold a %T", value)
+	return nil, fmt.Errorf("a field table cannot hold a %v", reflect.TypeOf(value))
 }

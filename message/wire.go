@@ -13,7 +13,8 @@ var (
 // A reader consumes AMQP's primitive types. After its first error it yields
 // zero values, so a caller checks once, at the end.
 type reader struct {
-	rest []byte
+	data []byte
+	at   int // An offset, as moving a slice would cost a write barrier.
 	err  error
 }
 
@@ -21,17 +22,19 @@ func (r *reader) fail(err error) {
 	if r.err == nil {
 		r.err = err
 	}
-	r.rest = nil
+	r.at = len(r.data)
 }
 
+func (r *reader) more() bool { return r.at < len(r.data) }
+
 func (r *reader) take(n uint64) []byte {
-	if n > uint64(len(r.rest)) {
+	if n > uint64(len(r.data)-r.at) {
 		r.fail(errTruncated)
 		return nil
 	}
-	taken := r.rest[:n:n]
-	r.rest = r.rest[n:]
-	return taken
+	from := r.at
+	r.at += int(n)
+	return r.data[from:r.at:r.at]
 }
 
 // uint reads a big-endian integer of size bytes.
