@@ -205,6 +205,15 @@ func TestConformanceOfSubscribing(t *testing.T) {
 			s< PUBLISH t 1 qos=2 id=32769; s< PUBLISH t 2 qos=1 id=2; s> UNSUBSCRIBE id=1 t; s< UNSUBACK id=1 0; p publishes t 3 qos=1
 			s> PUBREC id=32769; s< PUBREL id=32769; s> PUBCOMP id=32769; s drops; s resumes keep; s< PUBLISH t 2 qos=1 id=2 dup`,
 			v3: "[MQTT-3.10.4-3]", v5: "[MQTT-3.10.4-3]"},
+		{name: "and at its old QoS, whatever the subscription is by then", text: `
+			s connects keep; s subscribes t 1; s subscribes u 1; s subscribes v 1; p connects
+			p publishes t 1 qos=2; p publishes u 2 qos=2; p publishes v 3 qos=1
+			s< PUBLISH t 1 qos=1 id=1; s< PUBLISH u 2 qos=1 id=2; s< PUBLISH v 3 qos=1 id=3
+			s subscribes t 0; s subscribes u 2; s> UNSUBSCRIBE id=1 v; s< UNSUBACK id=1 0; crash
+			s resumes keep; s< PUBLISH t 1 qos=1 id=1 dup; s< PUBLISH u 2 qos=1 id=2 dup; s< PUBLISH v 3 qos=1 id=3 dup; s drops
+			p connects; p publishes u 4 qos=2
+			s resumes keep; s< PUBLISH t 1 qos=1 id=1 dup; s< PUBLISH u 2 qos=1 id=2 dup; s< PUBLISH v 3 qos=1 id=3 dup; s< PUBLISH u 4 qos=2 id=32769`,
+			v3: "[MQTT-4.4.0-1]", v5: "[MQTT-4.4.0-1]"},
 		{name: "no local", text: `
 			a connects keep; a subscribes t 5; b connects; b subscribes t 4
 			a publishes t x; b< PUBLISH t x; b publishes t y; a< PUBLISH t y

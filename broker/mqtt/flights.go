@@ -36,6 +36,7 @@ type flights struct {
 	group  string // of the session's values; empty if it keeps none
 
 	frontier frontier
+	pace     pace
 
 	byID     map[uint16]flight
 	underWay int
@@ -75,6 +76,7 @@ func (o *output) launch(d *delivery, p *wire.Publish) bool {
 			return false
 		}
 		o.frontier.noteSent(d.sequence, p.Duplicate)
+		o.pace.sent++
 	} else {
 		p.ID = o.freeID()
 	}
@@ -201,7 +203,6 @@ func (o *output) tellBroker() {
 
 // Gate implements [frontend.Gatekeeper].
 func (o *output) Gate() (*broker.Commit, error) {
-	o.tellBroker()
 	o.coverWrite()
 	gate := o.gate
 	o.gate = nil

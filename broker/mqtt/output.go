@@ -38,8 +38,9 @@ type delivery struct {
 	tag         uint64        // 0 if the broker expects no ack
 	share       *subscription // if it came through a shared one
 	sequence    uint32
-	waited      uint32 // seconds
-	redelivered bool
+	waited      uint32    // seconds
+	redelivered bool      // it may have been sent before
+	begun       bool      // it was, with QoS 1
 	since       time.Time // when it began to wait here, if it did
 	recalled    *recalled // set alone, for the second kind
 }
@@ -120,6 +121,7 @@ func (o *output) deliver(dst []byte, e *broker.Event) []byte {
 		d.tag = 0
 	case reliableQueue:
 		d.redelivered = d.redelivered && o.frontier.mayHaveSent(d.sequence)
+		d.begun = d.redelivered && o.frontier.hasBegun(d.sequence)
 	default:
 		d.share = o.matcher.shared[queue]
 	}
@@ -212,12 +214,13 @@ func (o *output) applySubscriptions(d *delivery, n *notes, p *wire.Publish) (wan
 		apply(d.share)
 	case n.replayed:
 		grant(n.qos, true, n.identifier)
-	case len(o.matcher.matches) == 0 && d.redelivered && p.QoS > 0 && !own && !strings.HasPrefix(key, "$"):
-		grant(1, false, 0) // What was begun before an UNSUBSCRIBE must be completed.
 	default:
 		for _, match := range o.matcher.matches {
 			apply(match.Destination)
 		}
+	}
+	if d.begun && p.QoS > 0 && (wanted || !own && !strings.HasPrefix(key, "$")) {
+		wanted, granted = true, 1 // It is completed, whatever the subscriptions are now.
 	}
 	p.QoS = min(p.QoS, granted)
 	return wanted

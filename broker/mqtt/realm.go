@@ -20,7 +20,7 @@ import (
 //	                  filter FILTER        options, then a 4-byte subscription identifier
 //	                  received PACKET-ID   nothing; a QoS 2 message came, and no PUBREL yet
 //	                  sent PACKET-ID       8-byte serial; until its PUBREC, a QoS 2 PUBLISH and perhaps a 4-byte place
-//	                  frontier             4-byte sequence number in its queue; see [frontier]
+//	                  frontier             two 4-byte sequence numbers: the limit and begun of a [frontier]
 const (
 	retainedGroup = "mqtt retained"
 	sharesGroup   = "mqtt shares"
@@ -69,7 +69,7 @@ func (r *realm) loadSessions() {
 			values := r.annex.Group(group)
 			r.sessions[id] = loadSession(r, id, values)
 			if f, wasCut := r.sessions[id].recordedFrontier(values); wasCut {
-				corrections = append(corrections, frontierValue(group, f.next))
+				corrections = append(corrections, f.record(group, f.limit))
 			}
 		}
 	}

@@ -152,6 +152,7 @@ func (c *connection) match(old, sub *subscription) {
 	}
 	c.link.Post(func(dst []byte) []byte {
 		c.out.matcher.replace(old, sub)
+		c.out.recordBegun()
 		return dst
 	})
 }
