@@ -32,6 +32,7 @@ type intake struct {
 	counted   int         // bytes of memory
 	overdrawn bool
 	finished  bool // something, since the last read
+	admitted  bool // the broker had room for this read's messages
 
 	// These count since the client last made progress.
 	received int
@@ -48,6 +49,7 @@ func (l *Link) Finished() { l.finished = true }
 // after this much silence, unless that is 0. Unfinished is the memory that is
 // held for what has partly arrived.
 func (l *Link) BeforeRead(silence time.Duration, unfinished int) error {
+	l.admitted = false
 	if l.finished || unfinished == 0 || l.received >= l.step() {
 		l.received, l.waited = 0, 0
 	}

@@ -75,6 +75,21 @@ func (l *Link) Start(encoder Encoder, heartbeat time.Duration) {
 	go l.write(heartbeat)
 }
 
+// Admit is called before each message is staged, and asks the broker for room once
+// in each read. If there is none, it calls flush and then waits as AwaitBroker does.
+func (l *Link) Admit(b *broker.Broker, flush func() error, onBlocked func(reason string)) error {
+	if l.admitted {
+		return nil
+	}
+	if l.admitted = true; b.Congested() == nil {
+		return nil
+	}
+	if err := flush(); err != nil {
+		return err
+	}
+	return l.AwaitBroker(b, onBlocked)
+}
+
 // AwaitBroker holds a publisher back, by keeping its reader from reading, until
 // the broker has room. If an alarm is the cause, onBlocked is told so once. It
 // returns an error if the link closes first.
@@ -96,10 +111,9 @@ func (l *Link) AwaitBroker(b *broker.Broker, onBlocked func(reason string)) erro
 // Linger discards what the client still sends, until it or HangUpSoon closes the
 // socket. Closing with bytes unread would reset it, and lose the last answer.
 func (l *Link) Linger() {
-	if socket, ok := l.Socket.(interface{ CloseWrite() error }); ok {
-		_ = socket.CloseWrite()
+	if socket, ok := l.Socket.(interface{ CloseWrite() error }); ok && socket.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, l.Socket)
 	}
-	_, _ = io.Copy(io.Discard, l.Socket)
 }
 
 // HangUp closes the socket, which ends the reader and the writer.

@@ -48,6 +48,15 @@ func (l *Link) Authenticate(b *broker.Broker, user, password string) error {
 	return nil
 }
 
+// AuthenticateUnnamed takes a client that names nobody for its certificate's user,
+// or else for guest.
+func (l *Link) AuthenticateUnnamed(b *broker.Broker) (user, mechanism string, _ error) {
+	if user, certified := listen.CertificateUser(l.Socket); certified {
+		return user, "EXTERNAL", b.AuthenticateByName(user, listen.IsLocal(l.Socket))
+	}
+	return "guest", "ANONYMOUS", l.Authenticate(b, "guest", "guest")
+}
+
 // LogRefusal notes a login that failed. A stranger cannot make the line long.
 func (l *Link) LogRefusal(user, mechanism string, reason error) {
 	l.Log().Warn("refused a login", zap.String("user", user[:min(len(user), message.MaxName)]), zap.String("mechanism", mechanism), zap.NamedError("reason", reason))

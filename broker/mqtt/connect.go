@@ -10,7 +10,6 @@ import (
 
 	"postern/broker"
 	"postern/broker/mqtt/wire"
-	"postern/internal/listen"
 	"postern/message"
 )
 
@@ -32,8 +31,8 @@ func (c *connection) handshake() error {
 	}
 	c.out.configure(&request)
 	c.keepAlive = time.Duration(request.KeepAlive) * time.Second
-	wantsComplaints, said := request.Properties.Number(wire.RequestProblemInformation)
-	c.wantsComplaints = wantsComplaints == 1 || !said
+	wantsProblems, said := request.Properties.Number(wire.RequestProblemInformation)
+	c.wantsProblems = wantsProblems == 1 || !said
 	id, err := clientID(&request)
 	if err != nil {
 		return err
@@ -94,20 +93,16 @@ func (c *connection) logIn(request *wire.Connect, id string) (err error) {
 	if request.Properties.Has(wire.AuthenticationMethod) {
 		return wire.BadAuthenticationMethod.Errorf("there is no authentication method; send a user name and a password")
 	}
-	b, local := c.server.broker, listen.IsLocal(c.link.Socket)
+	b := c.server.broker
 	client := broker.Client{User: request.User, VHost: "/", Protocol: c.version.String(), ClientID: id,
 		Mechanism: "PLAIN", Heartbeat: c.keepAlive, Properties: message.Table{{Name: "client_id", Value: id}}}
 	if colon := strings.LastIndexByte(request.User, ':'); colon >= 0 {
 		client.VHost, client.User = cmp.Or(request.User[:colon], "/"), request.User[colon+1:]
 	}
-	certified, hasCertificate := listen.CertificateUser(c.link.Socket)
-	switch {
-	case client.User != "" || request.Password != "":
+	if client.User != "" || request.Password != "" {
 		err = c.link.Authenticate(b, client.User, request.Password)
-	case hasCertificate:
-		client.User, client.Mechanism, err = certified, "EXTERNAL", b.AuthenticateByName(certified, local)
-	default:
-		client.User, client.Mechanism, err = "guest", "ANONYMOUS", c.link.Authenticate(b, "guest", "guest")
+	} else {
+		client.User, client.Mechanism, err = c.link.AuthenticateUnnamed(b)
 	}
 	if err != nil {
 		c.link.LogRefusal(client.User, client.Mechanism, err)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"time"
 
 	"go.uber.org/zap"
@@ -28,14 +29,14 @@ type connection struct {
 	maxPacket int
 
 	// These are set during the handshake.
-	version         wire.Version
-	keepAlive       time.Duration
-	wantsComplaints bool
-	user            string
-	channel         *broker.Channel
-	session         *session
-	resumed         bool // the session is older than the connection
-	accepted        bool // the session has this connection's will and expiry
+	version       wire.Version
+	keepAlive     time.Duration
+	wantsProblems bool
+	user          string
+	channel       *broker.Channel
+	session       *session
+	resumed       bool // the session is older than the connection
+	accepted      bool // the session has this connection's will and expiry
 
 	lossyOpen, reliableOpen bool // the session's queues that are being consumed
 	replayed                int  // bytes of retained messages that were copied to them
@@ -80,9 +81,8 @@ func (c *connection) serve() {
 	case wasOpen && !errors.Is(err, errGoodbye) && !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed):
 		c.log().Info("lost an MQTT connection", zap.Error(err))
 	}
-	c.link.Drain()
-	if socket, ok := c.link.Socket.(interface{ CloseWrite() error }); ok && isRefusal(err) && socket.CloseWrite() == nil {
-		_, _ = io.Copy(io.Discard, c.link.Socket) // Or the client could get a reset, and not the reason.
+	if c.link.Drain(); isRefusal(err) {
+		c.link.Linger()
 	}
 }
 
@@ -107,12 +107,11 @@ func (c *connection) nextRead() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	c.admitted = false
 	err := c.link.BeforeRead(c.keepAlive*3/2, c.input.Unfinished(c.maxPacket))
 	if err == nil {
 		err = c.input.Fill(c.link, c.maxPacket)
 	}
-	if isTimeout(err) {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return errSilent
 	}
 	return err

@@ -3,8 +3,6 @@ package mqtt
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -17,8 +15,7 @@ import (
 type publisher struct {
 	translator translator
 	aliases    [][]byte // topics, by alias less 1
-	signature  []byte   // the client id, once it has asked for No Local
-	admitted   bool     // the broker had room for this read's publishes
+	noLocalID  []byte   // the client id, once it has asked for No Local
 
 	received map[uint16]struct{} // QoS 2 messages that were taken and are not released
 	staged   int                 // messages since the last flush
@@ -53,10 +50,8 @@ func (c *connection) publish(packet wire.Packet) error {
 			return wire.ReceiveMaximumExceeded.Errorf("%d messages of QoS 2 wait for their PUBREL", receiveMaximum)
 		}
 	}
-	if !c.admitted {
-		if err := c.admit(); err != nil {
-			return err
-		}
+	if err := c.link.Admit(c.server.broker, c.flush, nil); err != nil {
+		return err
 	}
 	m, err := c.translate(&p)
 	switch {
@@ -116,22 +111,11 @@ func (c *connection) resolveAlias(p *wire.Publish) error {
 	return nil
 }
 
-// admit holds a publisher back until the broker has room.
-func (c *connection) admit() error {
-	if c.admitted = true; c.server.broker.Congested() == nil {
-		return nil
-	}
-	if err := c.flush(); err != nil {
-		return err
-	}
-	return c.link.AwaitBroker(c.server.broker, nil)
-}
-
 func (c *connection) translate(p *wire.Publish) (message.Message, error) {
 	if err := c.server.broker.CheckSize(uint64(len(p.Payload))); err != nil {
 		return message.Message{}, wire.PacketTooLarge.Errorf("%s", broker.AsError(err).Text)
 	}
-	return c.translator.message(p, c.signature)
+	return c.translator.message(p, c.noLocalID)
 }
 
 func (c *connection) stage(p *wire.Publish, m message.Message, ack wire.Ack) (err error) {
@@ -188,17 +172,6 @@ func (c *connection) recallReceived(values map[string][]byte) {
 			c.noteReceived(id)
 		}
 	}
-}
-
-func packetKey(prefix string, id uint16) string { return prefix + strconv.Itoa(int(id)) }
-
-func packetIDOf(prefix, key string) (id uint16, found bool) {
-	digits, found := strings.CutPrefix(key, prefix)
-	if !found {
-		return 0, false
-	}
-	number, err := strconv.ParseUint(digits, 10, 16)
-	return uint16(number), err == nil
 }
 
 // release handles a PUBREL. The PUBCOMP waits until the record is gone for good,

@@ -2,7 +2,6 @@ package mqtt
 
 import (
 	"errors"
-	"os"
 	"strings"
 
 	"postern/broker"
@@ -46,8 +45,6 @@ func isRefusal(err error) bool {
 func isRefusedAccess(err error) bool {
 	return err != nil && broker.AsError(err).Code == broker.AccessRefused
 }
-
-func isTimeout(err error) bool { return errors.Is(err, os.ErrDeadlineExceeded) }
 
 // explained returns a packet with a reason string or, if the client takes none
 // so large, without. It returns nil if even that is too large.

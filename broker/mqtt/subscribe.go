@@ -45,8 +45,8 @@ func (c *connection) unsubscribe(request wire.Filters) error {
 
 // outcomes are what became of the filters of one packet.
 type outcomes struct {
-	reasons   []wire.Reason
-	complaint string // about the first that failed
+	reasons []wire.Reason
+	problem string // about the first that failed
 }
 
 // note returns an error only if the connection cannot go on.
@@ -59,18 +59,18 @@ func (c *connection) note(o *outcomes, success wire.Reason, err error) error {
 		return closed
 	}
 	refusal := refusalOf(err)
-	if o.reasons = append(o.reasons, refusal.Reason); o.complaint == "" {
-		o.complaint = refusal.Text
+	if o.reasons = append(o.reasons, refusal.Reason); o.problem == "" {
+		o.problem = refusal.Text
 		c.log().Warn("refused an MQTT subscription", zap.Error(err))
 	}
 	return nil
 }
 
 func (c *connection) answer(t wire.Type, id uint16, o *outcomes) error {
-	if !c.wantsComplaints {
-		o.complaint = ""
+	if !c.wantsProblems {
+		o.problem = ""
 	}
-	packet := c.out.explained(o.complaint, func(properties wire.Properties) []byte {
+	packet := c.out.explained(o.problem, func(properties wire.Properties) []byte {
 		return wire.AppendOutcomes(nil, c.version, t, id, properties, o.reasons)
 	})
 	if packet == nil {
@@ -148,88 +148,13 @@ func (c *connection) replace(old, sub *subscription) error {
 // match tells the output of a change.
 func (c *connection) match(old, sub *subscription) {
 	if sub != nil && sub.options.Has(wire.NoLocal) {
-		c.signature = c.out.clientID
+		c.noLocalID = c.out.clientID
 	}
 	c.link.Post(func(dst []byte) []byte {
 		c.out.matcher.replace(old, sub)
 		c.out.recordBegun()
 		return dst
 	})
-}
-
-// bind has the broker route to a subscription, and deliver.
-func (c *connection) bind(sub *subscription, isNew bool) error {
-	queue := sub.share
-	if queue == "" {
-		if err := c.openQueue(sub.kind()); err != nil {
-			return err
-		}
-		return c.channel.Bind(broker.BindingSpec{Source: exchange, Destination: c.session.queueName(sub.kind()), Key: sub.Key})
-	}
-	_, err := c.channel.AckAndSet(nil, []broker.Value{{Group: sharesGroup, Key: queue, Data: nothing}}, false)
-	if err == nil {
-		_, err = c.channel.DeclareQueue(broker.QueueSpec{Name: queue, Durable: true, Arguments: classic})
-	}
-	if err == nil {
-		err = c.channel.Bind(broker.BindingSpec{Source: exchange, Destination: queue, Key: sub.Key})
-	}
-	if err == nil && isNew {
-		_, err = c.channel.Consume(broker.ConsumerSpec{Queue: queue, Tag: queue})
-	}
-	return err
-}
-
-// unbind lets a client give up even what it is no longer permitted.
-func (c *connection) unbind(key, kind string) error {
-	if !*c.isOpen(kind) {
-		return nil
-	}
-	binding := broker.BindingSpec{Source: exchange, Destination: c.session.queueName(kind), Key: key}
-	err := c.channel.Unbind(binding)
-	if isRefusedAccess(err) && kind == reliableQueue && c.session.Durable {
-		return c.session.realm.annex.Act("MQTT", func(ch *broker.Channel) error { return ch.Unbind(binding) })
-	}
-	return err
-}
-
-// classic keeps a vhost's default queue type from applying.
-var classic = message.Table{{Name: "x-queue-type", Value: broker.ClassicQueue}}
-
-func (c *connection) isOpen(kind string) *bool {
-	if kind == lossyQueue {
-		return &c.lossyOpen
-	}
-	return &c.reliableOpen
-}
-
-// openQueue declares and consumes one of the session's queues, the first time.
-func (c *connection) openQueue(kind string) error {
-	if *c.isOpen(kind) {
-		return nil
-	}
-	s, ch := c.session, c.channel
-	spec := broker.QueueSpec{Name: s.queueName(kind), Durable: s.Durable && kind == reliableQueue, Arguments: classic}
-	if spec.Exclusive = !spec.Durable; kind == lossyQueue {
-		spec.Arguments = classic.With("x-max-length", int64(c.server.MaxBacklog)).With("x-max-length-bytes", int64(c.server.MaxBacklogSize))
-	}
-	if !spec.Durable || !c.resumed {
-		// One of that name, as from imported definitions, is not of this session.
-		if _, err := ch.DeclareQueue(broker.QueueSpec{Name: spec.Name, Passive: true}); err == nil {
-			if _, err := ch.DeleteQueue(spec.Name, false, false); err != nil {
-				return err
-			}
-		}
-	}
-	if _, err := ch.DeclareQueue(spec); err != nil {
-		return err
-	}
-	if _, err := ch.Consume(broker.ConsumerSpec{Queue: spec.Name, Tag: kind, NoAck: kind == lossyQueue, Exclusive: true}); err != nil {
-		return err
-	}
-	if *c.isOpen(kind) = true; c.lossyOpen && c.reliableOpen {
-		return ch.Yield(s.queueName(lossyQueue), s.queueName(reliableQueue))
-	}
-	return nil
 }
 
 // resubscribe binds a resumed session's subscriptions again, which also checks

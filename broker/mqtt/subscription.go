@@ -5,22 +5,7 @@ import (
 
 	"postern/broker/mqtt/wire"
 	"postern/broker/routing"
-	"postern/message"
 )
-
-// A session has up to two queues. These end their names, and tag their consumers.
-const (
-	// lossyQueue serves the subscriptions of QoS 0. It is bounded, ends with the
-	// connection, and takes nothing that the other one does.
-	lossyQueue = "qos0"
-	// reliableQueue serves those of QoS 1 and 2, and is as durable as the session.
-	reliableQueue = "qos1"
-
-	queuePrefix = "mqtt-subscription-"
-	maxClientID = message.MaxName - len(queuePrefix) - len(lossyQueue)
-)
-
-func (s *session) queueName(kind string) string { return queuePrefix + s.id + kind }
 
 // A subscription does not change; a new one takes its place.
 type subscription struct {

@@ -1,14 +1,12 @@
 package mqtt
 
 import (
+	"fmt"
 	"strings"
 	"unicode/utf8"
 )
 
-const (
-	exchange  = "amq.topic"
-	hexDigits = "0123456789ABCDEF"
-)
+const exchange = "amq.topic"
 
 // escapedInKeys are what a topic may hold and a routing key gives a meaning to.
 var escapedInKeys = map[string]byte{"%2E": '.', "%2A": '*', "%25": '%'}
@@ -60,9 +58,7 @@ func appendTopic(dst []byte, key string) []byte {
 	return dst
 }
 
-func appendEscaped(dst []byte, c byte) []byte {
-	return append(dst, '%', hexDigits[c>>4], hexDigits[c&0xf])
-}
+func appendEscaped(dst []byte, c byte) []byte { return fmt.Appendf(dst, "%%%02X", c) }
 
 // hiddenFrom reports whether a key starts with $ and a binding key with a
 // wildcard, which the exchange lets match and MQTT does not.

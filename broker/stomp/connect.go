@@ -41,8 +41,8 @@ func (s *session) connect() error {
 		return err
 	}
 	client := broker.Client{VHost: s.vhost(frame), Protocol: "STOMP " + version.String(), Heartbeat: hears}
-	if client.User, err = s.logIn(frame); err != nil {
-		s.link.LogRefusal(client.User, "PLAIN", err)
+	if client.User, client.Mechanism, err = s.logIn(frame); err != nil {
+		s.link.LogRefusal(client.User, client.Mechanism, err)
 		return refuse("Bad CONNECT", "Access refused for user '%.255s'", client.User)
 	}
 	connection, err := s.link.Connect(s.broker, client)
@@ -113,16 +113,11 @@ func heartbeats(frame *wire.Frame) (hears, speaks time.Duration, _ error) {
 	return intervals[0], intervals[1], nil
 }
 
-// logIn takes a client that names nobody for its certificate's user, or for guest.
-func (s *session) logIn(frame *wire.Frame) (user string, _ error) {
-	local := listen.IsLocal(s.link.Socket)
+func (s *session) logIn(frame *wire.Frame) (user, mechanism string, _ error) {
 	if user, named := frame.Lookup("login"); named {
-		return user, s.link.Authenticate(s.broker, user, frame.Get("passcode"))
+		return user, "PLAIN", s.link.Authenticate(s.broker, user, frame.Get("passcode"))
 	}
-	if user, certified := listen.CertificateUser(s.link.Socket); certified {
-		return user, s.broker.AuthenticateByName(user, local)
-	}
-	return "guest", s.link.Authenticate(s.broker, "guest", "guest")
+	return s.link.AuthenticateUnnamed(s.broker)
 }
 
 // vhost makes allowance for the many clients that put the server's name in host,

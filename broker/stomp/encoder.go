@@ -1,7 +1,6 @@
 package stomp
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -9,7 +8,6 @@ import (
 	"postern/broker"
 	"postern/broker/frontend"
 	"postern/broker/stomp/wire"
-	"postern/message"
 )
 
 const versions = "1.0,1.1,1.2"
@@ -70,59 +68,4 @@ func (e *encoder) appendMessage(dst []byte, event *broker.Event) []byte {
 	}
 	dst = v.AppendHeader(dst, "redelivered", strconv.FormatBool(event.Redelivered))
 	return wire.AppendBody(e.appendProperties(dst, event.Message.Properties()), event.Message.Body())
-}
-
-func (e *encoder) appendProperties(dst []byte, raw message.RawProperties) []byte {
-	v := e.version
-	p, _ := raw.Decode() // They were checked when the message was published.
-	if p.DeliveryMode == message.Persistent {
-		dst = append(dst, "persistent:true\n"...)
-	}
-	if p.Present&^message.HasDeliveryMode == 0 {
-		return dst
-	}
-	if p.Present&message.HasPriority != 0 {
-		dst = v.AppendHeader(dst, "priority", strconv.Itoa(int(p.Priority)))
-	}
-	if p.Present&message.HasTimestamp != 0 {
-		dst = v.AppendHeader(dst, "timestamp", strconv.FormatUint(uint64(p.Timestamp), 10))
-	}
-	if strings.HasPrefix(p.ReplyTo, "/") {
-		dst = v.AppendHeader(dst, "reply-to", p.ReplyTo)
-	} else if p.ReplyTo != "" {
-		dst = v.AppendHeader(dst, "reply-to", prefixReply, p.ReplyTo)
-	}
-	for _, name := range textProperties {
-		if value := *textProperty(&p, name); value != "" {
-			dst = v.AppendHeader(dst, name, value)
-		}
-	}
-	for _, field := range p.Headers {
-		// Many clients believe the last of a repeated header.
-		if text, ok := headerText(field.Value); ok && !isReserved(field.Name) {
-			dst = v.AppendHeader(dst, field.Name, text)
-		}
-	}
-	return dst
-}
-
-// isReserved reports whether a name is one of a MESSAGE frame's own.
-func isReserved(name string) bool {
-	switch name {
-	case "subscription", "destination", "message-id", "ack", "redelivered", "content-length", "user-id":
-		return true
-	}
-	return false
-}
-
-// headerText has no text for tables, arrays and raw bytes.
-func headerText(value any) (string, bool) {
-	switch value := value.(type) {
-	case string:
-		return value, true
-	case nil, message.Table, []any, []byte, message.Decimal:
-		return "", false
-	default:
-		return fmt.Sprint(value), true
-	}
 }

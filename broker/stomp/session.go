@@ -101,7 +101,6 @@ func (s *session) nextRead() error {
 	if err := s.flush(); err != nil {
 		return err
 	}
-	s.admitted = false
 	if err := s.link.BeforeRead(s.silence, s.reader.Unfinished()); err != nil {
 		return err
 	}

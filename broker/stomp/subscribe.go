@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
-	"strconv"
 	"strings"
 
 	"postern/broker"
@@ -147,42 +146,4 @@ func (s *session) unsubscribe(frame *wire.Frame) error {
 		_, err = s.channel.DeleteQueue(sub.ownQueue, false, false)
 	}
 	return err
-}
-
-// idSeparator divides a message's id: consumer tag, session and delivery tag.
-const idSeparator = "@@"
-
-// settle carries out an ACK or a NACK.
-func (s *session) settle(frame *wire.Frame) error {
-	header := "message-id"
-	if s.out.version == wire.V12 {
-		header = "id"
-	}
-	id, ok := frame.Lookup(header)
-	if !ok {
-		return refuse("Missing header", "%q must include the %q header", frame.Command, header)
-	}
-	rest, digits := cutLast(id)
-	consumerTag, session := cutLast(rest)
-	tag, err := strconv.ParseUint(digits, 10, 64)
-	if err != nil || tag == 0 || session != s.out.session {
-		return refuse("Invalid header", "%q must include a valid %q header, from a MESSAGE of this session", frame.Command, header)
-	}
-	sub := s.subscriptions[consumerTag]
-	cumulative := sub != nil && sub.cumulative
-	if frame.Command == "ACK" {
-		s.channel.Ack(tag, cumulative)
-		return nil
-	}
-	if err := s.flush(); err != nil {
-		return err
-	}
-	return s.channel.Reject(tag, cumulative, !strings.EqualFold(frame.Get("requeue"), "false"))
-}
-
-func cutLast(id string) (before, after string) {
-	if before, after, found := strings.CutLast(id, idSeparator); found {
-		return before, after
-	}
-	return "", ""
 }
