@@ -5,10 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
-
-	"github.com/agnivade/levenshtein"
-	"go.uber.org/zap"
 
 	"postern/broker/internal/erlang"
 	"postern/message"
@@ -29,8 +25,8 @@ type argument struct {
 var queueArguments = []argument{
 	{"x-expires", positive(checkTTL)},
 	{"x-message-ttl", integer(checkTTL)},
-	{"x-dead-letter-exchange", name},
-	{"x-dead-letter-routing-key", name},
+	{"x-dead-letter-exchange", shortString},
+	{"x-dead-letter-routing-key", shortString},
 	{"x-dead-letter-strategy", oneOf("invalid_dlx_strategy", "at-most-once", "at-least-once")},
 	{"x-max-length", integer(checkCount)},
 	{"x-max-length-bytes", integer(checkCount)},
@@ -68,7 +64,7 @@ var argumentsOfType = map[string][]string{
 }
 
 var (
-	exchangeArguments = []argument{{"alternate-exchange", name}}
+	exchangeArguments = []argument{{"alternate-exchange", shortString}}
 
 	consumerArguments       = []argument{{"x-priority", integer(func(int64) string { return "" })}}
 	streamConsumerArguments = []string{"x-stream-filter", "x-stream-match-unfiltered", "x-stream-offset"}
@@ -125,7 +121,7 @@ func checkQueueVersion(n int64) string {
 	return checkCount(n)
 }
 
-func name(value any) string {
+func shortString(value any) string {
 	switch text, ok := value.(string); {
 	case !ok:
 		return unacceptableType(value)
@@ -211,39 +207,4 @@ func checkQueueArguments(arguments message.Table, r resource) error {
 func (q *queue) checkConsumerArguments(arguments message.Table) error {
 	isForeign := func(name string) bool { return slices.Contains(streamConsumerArguments, name) }
 	return checkForType(queueType(q.Arguments), consumerArguments, isForeign, arguments, q.resource())
-}
-
-// likelyMeant returns the known argument that an unknown one resembles, or "".
-func likelyMeant(known []argument, unknown string) (meant string) {
-	const maxTypos = 2
-	bare := func(name string) string {
-		return strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(name), "_", "-"), "x-")
-	}
-	best := maxTypos + 1
-	for _, a := range known {
-		if a.name == unknown {
-			return ""
-		}
-		if distance := levenshtein.ComputeDistance(bare(a.name), bare(unknown)); distance < best {
-			meant, best = a.name, distance
-		}
-	}
-	return meant
-}
-
-// misspellings warns of each unknown argument that resembles a known one.
-func misspellings(known []argument, arguments message.Table) (warnings []Warning) {
-	const mostLookedAt = 32 // Comparing is slow, and others wait.
-	for _, field := range arguments[:min(len(arguments), mostLookedAt)] {
-		if meant := likelyMeant(known, field.Name); meant != "" {
-			warnings = append(warnings, Warning{WarnMisspelt, fmt.Sprintf("The argument %q has no effect. Did you mean %q?", field.Name, meant)})
-		}
-	}
-	return warnings
-}
-
-func (b *Broker) warn(r resource, warnings []Warning) {
-	for _, w := range warnings {
-		b.log.Warn("an argument looks misspelt", zap.String("vhost", r.vhost), zap.String(r.kind, r.name), zap.String("advice", w.Text))
-	}
 }

@@ -52,9 +52,7 @@ func (b *Broker) save(key string, data []byte) { b.store.Set(key, data, time.Tim
 
 func (b *Broker) saveJSON(key string, value any) {
 	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // Only values that came from JSON are saved as JSON.
-	}
+	checked(err) // Only values that came from JSON are saved as JSON.
 	b.save(key, data)
 }
 
@@ -72,9 +70,7 @@ func (r record) encode() []byte {
 // encodeTable is for tables that were checked when they came in.
 func encodeTable(table message.Table) []byte {
 	data, err := table.Append(nil)
-	if err != nil {
-		panic(err)
-	}
+	checked(err)
 	return data
 }
 

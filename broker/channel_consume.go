@@ -2,9 +2,6 @@ package broker
 
 import (
 	"cmp"
-	"crypto/rand"
-	"encoding/base64"
-	"time"
 
 	"postern/broker/auth"
 	"postern/message"
@@ -25,13 +22,6 @@ type ConsumerSpec struct {
 }
 
 func (spec *ConsumerSpec) excludesOthers(q *queue) bool { return spec.Exclusive && !q.quorum }
-
-// madeUpName returns a name that nobody else has, in RabbitMQ's form.
-func madeUpName(prefix string) string {
-	var random [16]byte
-	rand.Read(random[:])
-	return prefix + base64.RawURLEncoding.EncodeToString(random[:])
-}
 
 // Consume starts a consumer and returns its tag. Events may come at once.
 func (ch *Channel) Consume(spec ConsumerSpec) (tag string, err error) {
@@ -118,9 +108,6 @@ func (ch *Channel) reopen() {
 	ch.stalled = resumeAll(ch.stalled)
 }
 
-// loadTimeout is how long Get waits for a message to come from disk.
-const loadTimeout = 30 * time.Second
-
 // Get posts a queue's first message as a [Got] event, and reports whether there
 // was one.
 func (ch *Channel) Get(queueName string, noAck bool) (found bool, err error) {
@@ -136,10 +123,8 @@ func (ch *Channel) Get(queueName string, noAck bool) (found bool, err error) {
 		if retry == nil {
 			return found, err
 		}
-		select {
-		case <-retry:
-		case <-time.After(loadTimeout):
-			return false, InternalError.Errorf("the disk did not answer within %v", loadTimeout)
+		if err := awaitLoad(retry); err != nil {
+			return false, err
 		}
 	}
 }

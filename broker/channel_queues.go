@@ -1,26 +1,10 @@
 package broker
 
 import (
-	"strings"
-
 	"postern/broker/auth"
 	"postern/broker/internal/erlang"
 	"postern/message"
 )
-
-// cleanName drops line breaks from a name, as RabbitMQ does.
-var cleanName = strings.NewReplacer("\n", "", "\r", "").Replace
-
-// checkNewName is for a name that a client chooses.
-func checkNewName(r resource) error {
-	if len(r.name) > message.MaxName {
-		return PreconditionFailed.Errorf("the %s's name is longer than %d bytes", r.kind, message.MaxName)
-	}
-	if strings.HasPrefix(r.name, "amq.") {
-		return AccessRefused.Errorf("%s name '%s' contains reserved prefix 'amq.*'", r.kind, r.name)
-	}
-	return nil
-}
 
 // queueName resolves the empty name to the queue that was last declared.
 func (ch *Channel) queueName(name string) (string, error) {

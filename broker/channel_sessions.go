@@ -1,8 +1,6 @@
 package broker
 
 import (
-	"slices"
-
 	"postern/broker/auth"
 	"postern/message"
 )
@@ -87,22 +85,5 @@ func (ch *Channel) Yield(queueName, preferredName string) error {
 			ch.vhost.rewire(func() { q.yieldsTo = preferred })
 		}
 		return false, err
-	})
-}
-
-// dropYielding takes the queues out of the route whose preferred one is in it.
-func (r *router) dropYielding() {
-	if r.seen == nil {
-		r.seen = map[destination]struct{}{}
-	}
-	for _, d := range r.found {
-		r.seen[d] = struct{}{}
-	}
-	r.found = slices.DeleteFunc(r.found, func(d destination) bool {
-		if d.queue == nil || d.queue.yieldsTo == nil {
-			return false
-		}
-		_, reached := r.seen[destination{queue: d.queue.yieldsTo}]
-		return reached
 	})
 }

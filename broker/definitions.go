@@ -44,13 +44,16 @@ func (d *Definitions) policies() [2][]Policy {
 	return [...][]Policy{ordinaryPolicy: d.Policies, operatorPolicy: d.OperatorPolicies}
 }
 
-// GlobalParameter returns the JSON value of a global parameter. The broker keeps
-// them, and acts on none.
-func (b *Broker) GlobalParameter(name string) (value string, ok bool) {
-	b.begin()
-	defer b.end()
-	data, ok := b.store.Get(catalogKey(globalParameterRecord, name))
-	return string(data), ok
+// Import loads definitions into a running broker: all of them in one durable
+// step or, on an error, none.
+func (b *Broker) Import(d *Definitions) error {
+	return b.change(func() error {
+		if err := b.checkDefinitions(d, nil, ""); err != nil {
+			return refusalOf(err)
+		}
+		b.load(d)
+		return nil
+	})
 }
 
 // load takes definitions that checkDefinitions has passed, so no step fails.
@@ -89,14 +92,6 @@ func (b *Broker) load(d *Definitions) {
 	}
 	for _, each := range d.Bindings {
 		b.vhosts[each.VHost].loadBinding(each.Spec)
-	}
-}
-
-// checked is for a step that was rehearsed. Returning its error would commit
-// half of the definitions; a panic commits nothing.
-func checked(err error) {
-	if err != nil {
-		panic(err)
 	}
 }
 

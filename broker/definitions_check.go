@@ -143,7 +143,7 @@ func (v *vhost) tryExchange(spec ExchangeSpec) error {
 	if v.exchanges[x.Name] == nil {
 		v.addExchange(x)
 	}
-	return checkName(x.Name)
+	return CheckName(x.Name)
 }
 
 func (v *vhost) tryQueue(spec QueueSpec) error {
@@ -156,7 +156,7 @@ func (v *vhost) tryQueue(spec QueueSpec) error {
 	if strings.HasPrefix(spec.Name, "amq.") && !strings.HasPrefix(spec.Name, "amq.gen-") {
 		return errors.New("names that start with 'amq.' are reserved; rename the queue")
 	}
-	return checkName(spec.Name)
+	return CheckName(spec.Name)
 }
 
 func (v *vhost) tryBinding(spec BindingSpec) error {

@@ -6,18 +6,6 @@ import (
 	"slices"
 )
 
-// Import loads definitions into a running broker: all of them in one durable
-// step or, on an error, none.
-func (b *Broker) Import(d *Definitions) error {
-	return b.change(func() error {
-		if err := b.checkDefinitions(d, nil, ""); err != nil {
-			return refusalOf(err)
-		}
-		b.load(d)
-		return nil
-	})
-}
-
 // Export returns the definitions of one moment, sorted. Those of a single vhost
 // have no users, permissions or global parameters. Exclusive queues and the
 // exchanges that every vhost has are left out. Passwords of parameters are in.
@@ -41,10 +29,7 @@ func (b *Broker) Export(vhostName string) *Definitions {
 	slices.SortFunc(d.Parameters, func(a, b Parameter) int { return cmp.Compare(a.catalogKey(), b.catalogKey()) })
 	sortByName(d.Exchanges, func(x ExchangeSpec) string { return x.Name })
 	sortByName(d.Queues, func(q QueueSpec) string { return q.Name })
-	slices.SortFunc(bindings, compareBindings)
-	for _, each := range bindings {
-		d.Bindings = append(d.Bindings, InVHost[BindingSpec]{each.source.vhost.name, each.spec()})
-	}
+	d.Bindings = sortedSpecs(bindings)
 	return d
 }
 
@@ -74,6 +59,6 @@ func (v *vhost) export(d *Definitions, bindings []*binding) []*binding {
 
 func sortByName[T any](entries []InVHost[T], name func(T) string) {
 	slices.SortFunc(entries, func(a, b InVHost[T]) int {
-		return cmp.Or(cmp.Compare(a.VHost, b.VHost), cmp.Compare(name(a.Spec), name(b.Spec)))
+		return comparePlaces(a.VHost, name(a.Spec), b.VHost, name(b.Spec))
 	})
 }

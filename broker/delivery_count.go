@@ -42,9 +42,9 @@ func (q *queue) countDelivery(l *level, ref store.Ref) int64 {
 }
 
 func (v *vhost) restoreDeliveryCount(r record) error {
-	q := v.queues[r.text("queue")]
-	if q == nil {
-		return v.queueResource(r.text("queue")).notFound()
+	q, err := v.queueOf(r)
+	if err != nil {
+		return err
 	}
 	q.setDeliveryCount(deliveryKey{uint8(r.number("priority")), uint64(r.number("seq"))}, deliveryCount{count: r.number("count")})
 	return nil

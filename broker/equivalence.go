@@ -14,7 +14,7 @@ func inequivalent(r resource, name, received, current string) error {
 
 // checkSame compares two field values. Their types do not count.
 func checkSame(r resource, name string, received, current any) error {
-	if reflect.DeepEqual(widen(received), widen(current)) {
+	if reflect.DeepEqual(message.Widen(received), message.Widen(current)) {
 		return nil
 	}
 	return inequivalent(r, name, quote(received), quote(current))
@@ -39,19 +39,6 @@ func checkSameArguments(names []string, r resource, received, current message.Ta
 		}
 	}
 	return nil
-}
-
-func widen(value any) any {
-	if n, ok := message.Integer(value); ok {
-		return n
-	}
-	switch v := value.(type) {
-	case message.Timestamp:
-		return int64(v)
-	case []byte:
-		return string(v)
-	}
-	return value
 }
 
 func describe(value any, present bool) string {

@@ -96,3 +96,24 @@ func (r resource) String() string {
 }
 
 func (r resource) notFound() *Error { return NotFound.Errorf("no %v", r) }
+
+// invalid refuses something, for a reason that does not name it.
+func invalid(what any, reason error) error {
+	return PreconditionFailed.Errorf("%v: %s", what, AsError(reason).Text).because(reason)
+}
+
+// refusalOf gives a code to an error that has none.
+func refusalOf(err error) error {
+	if err == nil {
+		return nil
+	}
+	return PreconditionFailed.Errorf("%v", err).because(err)
+}
+
+// checked is for what was checked before, and so cannot fail. Returning the error
+// would commit half of a step; a panic commits nothing.
+func checked(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

@@ -57,9 +57,9 @@ func (l *level) forgetTTLs() {
 
 // restoreFormerTTL comes after the lanes.
 func (v *vhost) restoreFormerTTL(r record) error {
-	q := v.queues[r.text("queue")]
-	if q == nil {
-		return v.queueResource(r.text("queue")).notFound()
+	q, err := v.queueOf(r)
+	if err != nil {
+		return err
 	}
 	l := q.level(uint8(r.number("priority")))
 

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -85,6 +86,20 @@ func (b *Broker) VHosts(vhostName string) []VHostInfo {
 	})
 	slices.SortFunc(infos, func(a, b VHostInfo) int { return cmp.Compare(a.Name, b.Name) })
 	return infos
+}
+
+// VHostSpecs is VHosts without the work of counting.
+func (b *Broker) VHostSpecs(vhostName string) []VHostSpec {
+	specs := gather(b, vhostName, func(v *vhost, specs []VHostSpec) []VHostSpec { return append(specs, v.spec) })
+	slices.SortFunc(specs, func(a, b VHostSpec) int { return cmp.Compare(a.Name, b.Name) })
+	return specs
+}
+
+// VHostNames returns the names of the vhosts, sorted.
+func (b *Broker) VHostNames() []string {
+	b.begin()
+	defer b.end()
+	return slices.Sorted(maps.Keys(b.vhosts))
 }
 
 // Totals adds up all vhosts. Its traffic includes that of deleted ones, so that it never falls.

@@ -54,7 +54,7 @@ type ChannelInfo struct {
 
 // ConsumerInfo describes a consumer.
 type ConsumerInfo struct {
-	ConsumerSpec
+	ConsumerSpec // Its Prefetch is the one in force.
 	// Waiting says that another is the queue's single active consumer.
 	Waiting bool
 	Timeout time.Duration
@@ -99,8 +99,9 @@ func (ch *Channel) info() ChannelInfo {
 		}
 		info.Consumers = append(info.Consumers, ConsumerInfo{
 			Queue: name, Tag: c.tag, NoAck: c.noAck, Exclusive: c.exclusive, Arguments: c.arguments,
-			Waiting: q.rules.singleActive && q.active != c,
-			Timeout: time.Duration(q.rules.consumerTimeout) * time.Millisecond,
+			Prefetch: cmp.Or(c.prefetch, ch.prefetch),
+			Waiting:  q.rules.singleActive && q.active != c,
+			Timeout:  time.Duration(q.rules.consumerTimeout) * time.Millisecond,
 		})
 	}
 	return info

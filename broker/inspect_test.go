@@ -204,3 +204,17 @@ func TestMessagesKeepTheTimeToLiveThatTheyCameUnder(t *testing.T) {
 		f.expect(c.drain("q"), "old", "new")
 	})
 }
+
+func TestAConsumerShowsThePrefetchInForce(t *testing.T) {
+	withBroker(t, func(f *fixture, c *client) {
+		c.queue("q")
+		f.must(c.SetPrefetch(5, false))
+		for tag, own := range map[string]int{"a": 0, "b": 7} {
+			_, err := c.Consume(broker.ConsumerSpec{Queue: "q", Tag: tag, Prefetch: own})
+			f.must(err)
+		}
+		if got := f.Connections("/")[0].Channels[0].Consumers; got[0].Prefetch != 5 || got[1].Prefetch != 7 {
+			f.t.Errorf("got %+v", got)
+		}
+	})
+}

@@ -8,12 +8,6 @@ import (
 	"time"
 )
 
-// AppliedPolicies are the policies that count for a queue or an exchange. Either
-// may be nil.
-type AppliedPolicies struct {
-	Policy, OperatorPolicy *Policy
-}
-
 // QueueInfo describes a queue.
 type QueueInfo struct {
 	QueueSpec
@@ -192,8 +186,11 @@ func (b *Broker) BindingsTo(vhostName, name string, toExchange bool) []InVHost[B
 	})
 }
 
-func (b *Broker) bindings(vhostName string, choose func(*vhost) []*binding) (specs []InVHost[BindingSpec]) {
-	all := gather(b, vhostName, func(v *vhost, all []*binding) []*binding { return append(all, choose(v)...) })
+func (b *Broker) bindings(vhostName string, choose func(*vhost) []*binding) []InVHost[BindingSpec] {
+	return sortedSpecs(gather(b, vhostName, func(v *vhost, all []*binding) []*binding { return append(all, choose(v)...) }))
+}
+
+func sortedSpecs(all []*binding) (specs []InVHost[BindingSpec]) {
 	slices.SortFunc(all, compareBindings)
 	for _, each := range all {
 		specs = append(specs, InVHost[BindingSpec]{each.source.vhost.name, each.spec()})

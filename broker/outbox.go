@@ -25,8 +25,8 @@ func (b *Broker) OutboxLengths() map[string]int {
 	lengths := map[string]int{}
 	for name, v := range b.vhosts {
 		if q := v.queues[OutboxQueue]; q != nil {
-			if ready, _ := q.length(); ready+q.unacked > 0 {
-				lengths[name] = ready + q.unacked
+			if d := q.depth(); d.Ready+d.Unacked > 0 {
+				lengths[name] = d.Ready + d.Unacked
 			}
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 )
 
@@ -23,7 +22,12 @@ type Parameter struct {
 // call the broker.
 type ParameterCheck func(p Parameter, hasVHost func(name string) bool) error
 
-const maxParameterSize = 64 << 10
+func checkParameterValue(value json.RawMessage) error {
+	if len(value) > 64<<10 || !json.Valid(value) {
+		return errors.New("the value must be JSON of at most 64 KiB")
+	}
+	return nil
+}
 
 type parameterKey struct{ component, name string }
 
@@ -36,13 +40,13 @@ func (p Parameter) catalogKey() string {
 // checkParameter needs no transaction.
 func (b *Broker) checkParameter(p Parameter, hasVHost func(name string) bool) error {
 	check := b.config.Components[p.Component]
-	switch {
-	case check == nil:
+	if check == nil {
 		return fmt.Errorf("there is no component %q in Postern; remove the parameter", p.Component)
-	case len(p.Value) > maxParameterSize || !json.Valid(p.Value):
-		return errors.New("the value must be JSON of at most 64 KiB")
 	}
-	return cmp.Or(checkName(p.Name), check(p, hasVHost))
+	if err := checkParameterValue(p.Value); err != nil {
+		return err
+	}
+	return cmp.Or(CheckName(p.Name), check(p, hasVHost))
 }
 
 // PutParameter adds or replaces a parameter that passes its component's check.
@@ -116,15 +120,8 @@ func (b *Broker) Parameters(component string) (found []Parameter) {
 		}
 	}
 	b.end()
-	slices.SortFunc(found, func(a, b Parameter) int { return cmp.Or(cmp.Compare(a.VHost, b.VHost), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(found, func(a, b Parameter) int { return comparePlaces(a.VHost, a.Name, b.VHost, b.Name) })
 	return found
-}
-
-// VHostNames returns the names of the vhosts, sorted.
-func (b *Broker) VHostNames() []string {
-	b.begin()
-	defer b.end()
-	return slices.Sorted(maps.Keys(b.vhosts))
 }
 
 // Changed is closed when a vhost is next added or deleted, or a parameter changes.

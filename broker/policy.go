@@ -51,6 +51,31 @@ type compiledPolicy struct {
 // A policySet holds a vhost's policies by kind, each list by falling priority.
 type policySet [2][]compiledPolicy
 
+// Policies returns policies, by vhost and name.
+func (b *Broker) Policies(vhostName string) []Policy { return b.policies(ordinaryPolicy, vhostName) }
+
+// OperatorPolicies returns operator policies, by vhost and name.
+func (b *Broker) OperatorPolicies(vhostName string) []Policy {
+	return b.policies(operatorPolicy, vhostName)
+}
+
+func (b *Broker) policies(kind policyKind, vhostName string) []Policy {
+	found := gather(b, vhostName, func(v *vhost, found []Policy) []Policy { return v.policies.appendTo(found, kind) })
+	slices.SortFunc(found, comparePolicies)
+	return found
+}
+
+func (s *policySet) appendTo(policies []Policy, kind policyKind) []Policy {
+	for _, p := range s[kind] {
+		policies = append(policies, p.Policy)
+	}
+	return policies
+}
+
+func comparePolicies(a, b Policy) int {
+	return comparePlaces(a.VHost, a.Name, b.VHost, b.Name)
+}
+
 // PutPolicy adds or replaces a policy. Existing queues and exchanges follow it at once.
 func (b *Broker) PutPolicy(p Policy) error { return b.changePolicy(ordinaryPolicy, p) }
 

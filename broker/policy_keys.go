@@ -68,7 +68,7 @@ var missingFeatures = map[string]string{
 }
 
 var (
-	anyName    = policyValue{"a string of at most 255 bytes", func(value any) bool { return name(value) == "" }}
+	anyName    = policyValue{"a string of at most 255 bytes", func(value any) bool { return shortString(value) == "" }}
 	anyInteger = policyValue{"an integer", atLeast(math.MinInt64).accepts}
 
 	queueVersion = policyValue{"1 or 2", func(value any) bool {
@@ -113,7 +113,7 @@ func wholeNumber(value any) (n int64, ok bool) {
 // there can be no such policy.
 func checkPolicy(kind policyKind, p Policy) (Policy, error) {
 	p.ApplyTo, p.Definition = cmp.Or(p.ApplyTo, appliesToAll), maps.Clone(p.Definition)
-	if err := cmp.Or(checkName(p.Name), p.checkScope(), checkDefinition(kind, p.Definition)); err != nil {
+	if err := cmp.Or(CheckName(p.Name), p.checkScope(), checkDefinition(kind, p.Definition)); err != nil {
 		return p, invalid(resource{kind.String(), p.Name, p.VHost}, err)
 	}
 	return p, nil

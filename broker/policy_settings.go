@@ -1,8 +1,34 @@
 package broker
 
 import (
+	"maps"
+
 	"postern/message"
 )
+
+// AppliedPolicies are the policies that count for a queue or an exchange. Either
+// may be nil.
+type AppliedPolicies struct {
+	Policy, OperatorPolicy *Policy
+}
+
+// Definition returns the two policies as one, in which the lower of two limits counts.
+func (a AppliedPolicies) Definition() map[string]any {
+	merged := map[string]any{}
+	if a.Policy != nil {
+		maps.Copy(merged, a.Policy.Definition)
+	}
+	if a.OperatorPolicy != nil {
+		both := settings{policy: merged, operator: a.OperatorPolicy.Definition}
+		for key, value := range both.operator {
+			if lowest := both.number(key); lowest.set {
+				value = lowest.value
+			}
+			merged[key] = value
+		}
+	}
+	return merged
+}
 
 // settings are the three sources of a queue's or an exchange's behaviour.
 type settings struct {

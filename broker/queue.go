@@ -116,13 +116,21 @@ func (v *vhost) restoreQueue(r record) error {
 	return nil
 }
 
-func (v *vhost) restoreLevel(r record, lane *store.Lane) error {
-	q := v.queues[r.text("queue")]
-	if r.text("queue") == OutboxQueue {
-		q = v.outbox()
+// queueOf returns the queue that a record belongs to.
+func (v *vhost) queueOf(r record) (*queue, error) {
+	name := r.text("queue")
+	if name == OutboxQueue {
+		return v.outbox(), nil
+	} else if v.queues[name] == nil {
+		return nil, v.queueResource(name).notFound()
 	}
-	if q == nil {
-		return v.queueResource(r.text("queue")).notFound()
+	return v.queues[name], nil
+}
+
+func (v *vhost) restoreLevel(r record, lane *store.Lane) error {
+	q, err := v.queueOf(r)
+	if err != nil {
+		return err
 	}
 	q.addLevel(uint8(r.number("priority")), lane)
 	return nil

@@ -108,6 +108,23 @@ func (r *router) reachedBefore(d destination) bool {
 	return len(r.seen) == before
 }
 
+// dropYielding takes the queues out of the route whose preferred one is in it.
+func (r *router) dropYielding() {
+	if r.seen == nil {
+		r.seen = map[destination]struct{}{}
+	}
+	for _, d := range r.found {
+		r.seen[d] = struct{}{}
+	}
+	r.found = slices.DeleteFunc(r.found, func(d destination) bool {
+		if d.queue == nil || d.queue.yieldsTo == nil {
+			return false
+		}
+		_, reached := r.seen[destination{queue: d.queue.yieldsTo}]
+		return reached
+	})
+}
+
 // appendExtraKeys appends the routing keys in CC, and in BCC, which moved to the
 // annotations when the message was published.
 func appendExtraKeys(keys []string, headers, annotations message.RawTable) []string {

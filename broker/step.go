@@ -118,6 +118,7 @@ func (r *reminder) cancel() {
 
 // awaitLoad waits, outside a transaction, for a message to come from disk.
 func awaitLoad(loaded <-chan struct{}) error {
+	const loadTimeout = 30 * time.Second
 	select {
 	case <-loaded:
 		return nil

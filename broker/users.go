@@ -35,6 +35,34 @@ func (b *Broker) admitUser(user string, local bool) error {
 	return nil
 }
 
+// Users returns the users, by name.
+func (b *Broker) Users() []auth.User { return b.users.Users() }
+
+// User returns one user.
+func (b *Broker) User(name string) (auth.User, bool) { return b.users.User(name) }
+
+// Access returns what a user may do in a vhost now.
+func (b *Broker) Access(user, vhost string) *auth.Access { return b.users.Access(user, vhost) }
+
+// Permissions returns all permissions, by user and vhost.
+func (b *Broker) Permissions() []auth.Permission { return b.users.Permissions() }
+
+// TopicPermissions returns all topic permissions, by user, vhost and exchange.
+func (b *Broker) TopicPermissions() []auth.TopicPermission { return b.users.TopicPermissions() }
+
+// UpdateUser is PutUser for a change to a part of a user. Edit gets one with only
+// a name if there is none yet. It must not call the broker.
+func (b *Broker) UpdateUser(name string, edit func(user *auth.User, exists bool) error) error {
+	return b.change(func() error {
+		user, exists := b.users.User(name)
+		user.Name = name
+		if err := edit(&user, exists); err != nil {
+			return err
+		}
+		return b.putUser(user)
+	})
+}
+
 // HasUser reports whether there is a user of this name.
 func (b *Broker) HasUser(name string) bool {
 	_, exists := b.users.User(name)
@@ -52,18 +80,10 @@ func (b *Broker) PutUser(user auth.User) error {
 var userLimits = []string{"max-channels", "max-connections"}
 
 func checkUser(user auth.User) error {
-	if err := cmp.Or(checkName(user.Name), checkLimits(user.Limits, userLimits)); err != nil {
+	if err := cmp.Or(CheckName(user.Name), checkLimits(user.Limits, userLimits)); err != nil {
 		return invalid("user '"+user.Name+"'", err)
 	}
 	return refusalOf(user.Validate())
-}
-
-// refusalOf gives a code to an error of package auth.
-func refusalOf(err error) error {
-	if err == nil {
-		return nil
-	}
-	return PreconditionFailed.Errorf("%v", err).because(err)
 }
 
 func (b *Broker) putUser(user auth.User) error {
@@ -88,6 +108,9 @@ func (b *Broker) DeleteUser(name string) error {
 }
 
 func (b *Broker) deleteUser(name string) (existed bool) {
+	if !b.HasUser(name) {
+		return false // Internal connections go by the empty name, and must stay.
+	}
 	b.forgetPermissions(func(user, _ string) bool { return user == name })
 	b.store.Delete(catalogKey(userRecord, name))
 	for c := range b.connections {

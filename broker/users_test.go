@@ -301,3 +301,12 @@ func TestBadUsersPermissionsAndVHosts(t *testing.T) {
 		f.refused(f.DeleteUser("ann"), broker.NotFound, "no user 'ann'")
 	})
 }
+
+func TestDeletingNobodyEndsNoConnection(t *testing.T) {
+	withBroker(t, func(f *fixture, _ *client) {
+		internal, err := f.Connect(broker.Client{VHost: "/", Internal: true})
+		f.must(err)
+		f.refused(f.DeleteUser(""), broker.NotFound, "no user")
+		f.must(internal.Err())
+	})
+}

@@ -2,17 +2,14 @@ package broker
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"postern/broker/routing"
-	"postern/message"
 )
 
 // A VHostSpec describes a virtual host.
@@ -69,7 +66,7 @@ func (b *Broker) vhost(name string) (*vhost, error) {
 var vhostLimits = []string{"max-connections", "max-queues"}
 
 func checkVHost(spec VHostSpec) error {
-	err := cmp.Or(checkName(spec.Name), checkLimits(spec.Limits, vhostLimits))
+	err := cmp.Or(CheckName(spec.Name), checkLimits(spec.Limits, vhostLimits))
 	if kind := spec.DefaultQueueType; kind != "" && kind != ClassicQueue && kind != QuorumQueue {
 		err = fmt.Errorf("there are no %s queues in Postern; make the default queue type classic or quorum", kind)
 	}
@@ -81,10 +78,26 @@ func checkVHost(spec VHostSpec) error {
 
 // PutVHost adds a vhost, or replaces its description, default and limits.
 func (b *Broker) PutVHost(spec VHostSpec) error {
-	if err := checkVHost(spec); err != nil {
-		return err
-	}
+	return b.UpdateVHost(spec.Name, func(old *VHostSpec, _ bool) error {
+		*old = spec
+		return nil
+	})
+}
+
+// UpdateVHost is [Broker.UpdateUser] for a vhost.
+func (b *Broker) UpdateVHost(name string, edit func(spec *VHostSpec, exists bool) error) error {
 	return b.change(func() error {
+		spec, v := VHostSpec{Name: name}, b.vhosts[name]
+		if v != nil {
+			spec = v.spec
+			spec.Tags, spec.Limits = slices.Clone(spec.Tags), maps.Clone(spec.Limits)
+		}
+		if err := edit(&spec, v != nil); err != nil {
+			return err
+		}
+		if err := checkVHost(spec); err != nil {
+			return err
+		}
 		b.putVHost(spec)
 		return nil
 	})
@@ -174,20 +187,4 @@ func checkLimits(limits map[string]int, known []string) error {
 		}
 	}
 	return nil
-}
-
-// checkName refuses a name that a client could not send, or JSON could not keep.
-func checkName(name string) error {
-	switch {
-	case name == "" || len(name) > message.MaxName:
-		return fmt.Errorf("the name must be 1 to %d bytes long", message.MaxName)
-	case !utf8.ValidString(name) || cleanName(name) != name:
-		return errors.New("the name must be UTF-8, with no line break")
-	}
-	return nil
-}
-
-// invalid refuses something, for a reason that does not name it.
-func invalid(what any, reason error) error {
-	return PreconditionFailed.Errorf("%v: %s", what, AsError(reason).Text).because(reason)
 }

@@ -82,3 +82,18 @@ func Integer(value any) (n int64, ok bool) {
 	}
 	return 0, false
 }
+
+// Widen returns any integer or timestamp as an int64, and bytes as a string, which
+// is how RabbitMQ compares them. Other values stay as they are.
+func Widen(value any) any {
+	if n, ok := Integer(value); ok {
+		return n
+	}
+	switch v := value.(type) {
+	case Timestamp:
+		return int64(v)
+	case []byte:
+		return string(v)
+	}
+	return value
+}

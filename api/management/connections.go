@@ -204,7 +204,7 @@ func (s *Server) describeConsumer(c consumer) object {
 	return object{
 		{"consumer_tag", c.Tag}, {"queue", object{{"name", c.Queue}, {"vhost", from.VHost}}},
 		{"ack_required", !c.NoAck}, {"exclusive", c.Exclusive}, {"active", !c.Waiting}, {"activity_status", status},
-		{"prefetch_count", c.channel.Prefetch}, {"consumer_timeout", c.Timeout.Milliseconds()},
+		{"prefetch_count", c.Prefetch}, {"consumer_timeout", c.Timeout.Milliseconds()},
 		{"arguments", definitions.PlainTable(c.Arguments)},
 		{"channel_details", object{
 			{"name", c.channel.name()}, {"number", int(c.channel.Number)}, {"connection_name", from.Name}, {"user", from.User}, {"node", s.node},

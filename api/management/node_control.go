@@ -98,7 +98,7 @@ func Control(node Node) http.Handler {
 		switch step, api := steps[r.URL.Path], node.API(); {
 		case step != nil && r.Method == http.MethodPost:
 			if err := step(); err != nil {
-				send(w, reply{http.StatusConflict, object{{"error", "failed"}, {"reason", err.Error()}}})
+				send(w, (&refusal{http.StatusConflict, "failed", err.Error()}).reply())
 			} else {
 				send(w, reply{status: http.StatusNoContent})
 			}
@@ -107,7 +107,7 @@ func Control(node Node) http.Handler {
 		case r.URL.Path == "/api/nodes" && r.Method == http.MethodGet:
 			send(w, reply{http.StatusOK, []object{{{"name", nodeName()}, {"running", false}, {"os_pid", strconv.Itoa(os.Getpid())}}}})
 		default:
-			send(w, reply{errStopped.status, object{{"error", errStopped.kind}, {"reason", errStopped.reason}}})
+			send(w, errStopped.reply())
 		}
 	})
 }

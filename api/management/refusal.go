@@ -20,6 +20,10 @@ type refusal struct {
 
 func (r *refusal) Error() string { return r.reason }
 
+func (r *refusal) reply() reply {
+	return reply{r.status, object{{"error", r.kind}, {"reason", r.reason}}}
+}
+
 var (
 	errNotFound  = &refusal{http.StatusNotFound, "Object Not Found", "Not Found"}
 	errCrossSite = &refusal{http.StatusForbidden, "cross_site", "a page of another site may change nothing here"}
@@ -107,7 +111,7 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	case http.StatusInternalServerError:
 		s.options.Logger.Error("a management request failed", zap.String("path", r.URL.EscapedPath()), zap.Error(err))
 	}
-	send(w, reply{answer.status, object{{"error", answer.kind}, {"reason", answer.reason}}})
+	send(w, answer.reply())
 }
 
 // deleted gives the error of a DELETE the words that RabbitMQ has for a 404.

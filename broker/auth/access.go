@@ -24,9 +24,6 @@ type Variables struct {
 // Version returns the version of the directory that this was taken from.
 func (a *Access) Version() uint64 { return a.version }
 
-// UserExists reports whether there is such a user, whatever the vhost.
-func (a *Access) UserExists() bool { return a.user != nil }
-
 // Exists reports whether the user has a permission for the vhost, and so may
 // connect to it.
 func (a *Access) Exists() bool { return a.grant != nil }

@@ -157,7 +157,7 @@ func TestTopicPermissions(t *testing.T) {
 
 func TestEveryChangeMovesTheVersionAndSparesSnapshots(t *testing.T) {
 	describe := func(a *Access) string {
-		return fmt.Sprint(a.UserExists(), a.Exists(), a.HasTag("monitoring"), a.Allows(Read, "q"), a.AllowsTopic(Read, "x", "k", Variables{}))
+		return fmt.Sprint(a.user != nil, a.Exists(), a.HasTag("monitoring"), a.Allows(Read, "q"), a.AllowsTopic(Read, "x", "k", Variables{}))
 	}
 	for want, change := range map[string]func(*Directory) bool{
 		"true true false true false":    func(d *Directory) bool { return d.PutUser(User{Name: "ann"}) == nil },
@@ -207,9 +207,7 @@ func TestListsAndForgetVHost(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	user, _ := d.User("a")
-	permission, _ := d.Permission("a", "v")
-	topic, _ := d.TopicPermission("a", "v", "x")
-	if !reflect.DeepEqual(user, d.Users()[0]) || permission != d.Permissions()[0] || topic != d.TopicPermissions()[0] {
-		t.Errorf("got %v, %v, %v", user, permission, topic)
+	if !reflect.DeepEqual(user, d.Users()[0]) {
+		t.Errorf("got %v", user)
 	}
 }

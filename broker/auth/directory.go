@@ -125,14 +125,6 @@ func (d *Directory) DeletePermission(user, vhost string) bool {
 	})
 }
 
-// Permission returns a user's permission for a vhost.
-func (d *Directory) Permission(user, vhost string) (Permission, bool) {
-	if g := d.Access(user, vhost).grant; g != nil {
-		return g.record, true
-	}
-	return Permission{}, false
-}
-
 // Permissions returns all permissions.
 func (d *Directory) Permissions() []Permission {
 	return list(d, func(records []Permission, a *account) []Permission {
@@ -168,14 +160,6 @@ func (d *Directory) DeleteTopicPermission(user, vhost, exchange string) bool {
 		delete(a.topics[vhost], exchange)
 		return true
 	})
-}
-
-// TopicPermission returns a user's topic permission for an exchange.
-func (d *Directory) TopicPermission(user, vhost, exchange string) (TopicPermission, bool) {
-	if g := d.Access(user, vhost).topics[exchange]; g != nil {
-		return g.record, true
-	}
-	return TopicPermission{}, false
 }
 
 // TopicPermissions returns all topic permissions.

@@ -83,27 +83,20 @@ func (r *reader) readPolicy(entry []byte) error {
 }
 
 func (r *reader) readGlobalParameter(entry []byte) error {
-	p, err := decode[parameter](entry, "name", "value")
+	p, err := decode[broker.Parameter](entry, "name", "value")
 	r.GlobalParameters[p.Name] = p.Value
 	return err
 }
 
-type parameter struct {
-	VHost     string          `json:"vhost"`
-	Component string          `json:"component"`
-	Name      string          `json:"name"`
-	Value     json.RawMessage `json:"value"`
-}
-
 // components reads the value of each kind of parameter that Postern has.
-var components = map[string]func(*reader, parameter) error{
+var components = map[string]func(*reader, broker.Parameter) error{
 	OperatorPolicyComponent: (*reader).readOperatorPolicy,
 	"shovel":                (*reader).keepParameter,
 	VHostLimitsComponent:    (*reader).readVHostLimits,
 }
 
 func (r *reader) readParameter(entry []byte) error {
-	p, err := decode[parameter](entry, "component", "name", "value")
+	p, err := decode[broker.Parameter](entry, "component", "name", "value")
 	if err := cmp.Or(err, r.place(&p.VHost)); err != nil {
 		return err
 	}
@@ -115,19 +108,19 @@ func (r *reader) readParameter(entry []byte) error {
 }
 
 // keepParameter leaves the value to its component's check.
-func (r *reader) keepParameter(p parameter) error {
-	r.Parameters = append(r.Parameters, broker.Parameter(p))
+func (r *reader) keepParameter(p broker.Parameter) error {
+	r.Parameters = append(r.Parameters, p)
 	return nil
 }
 
-func (r *reader) readOperatorPolicy(p parameter) error {
+func (r *reader) readOperatorPolicy(p broker.Parameter) error {
 	policy, err := decode[broker.Policy](p.Value, "pattern", "definition")
 	policy.VHost, policy.Name = p.VHost, p.Name
 	r.OperatorPolicies = append(r.OperatorPolicies, policy)
 	return err
 }
 
-func (r *reader) readVHostLimits(p parameter) error {
+func (r *reader) readVHostLimits(p broker.Parameter) error {
 	var values limits
 	err := json.Unmarshal(p.Value, &values)
 	r.VHostLimits = append(r.VHostLimits, broker.InVHost[map[string]int]{VHost: p.VHost, Spec: values})

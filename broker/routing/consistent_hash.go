@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 
+	"postern/broker/internal/erlang"
 	"postern/message"
 )
 
@@ -68,7 +69,7 @@ func (c *consistentHash[D]) KeyOnly() bool { return c.hashMessage == nil }
 func (c *consistentHash[D]) Add(b *Binding[D]) error {
 	weight, err := strconv.ParseInt(b.Key, 10, 64)
 	if err != nil {
-		return refusal("The binding key must be an integer: " + erlangBinary(b.Key))
+		return refusal("The binding key must be an integer: " + erlang.Term(b.Key))
 	}
 	if weight < 1 {
 		return refusal("The binding key must be greater than 0")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"postern/broker/internal/erlang"
 	"postern/message"
 )
 
@@ -135,13 +136,12 @@ func parseHeaderRule(arguments message.Table) (*headerRule, error) {
 	}
 	text, ok := value.(string)
 	if !ok {
-		kind, term := erlangField(value)
-		return nil, refusal(fmt.Sprintf("Invalid x-match field type %s (value %s); expected longstr", kind, term))
+		return nil, refusal(fmt.Sprintf("Invalid x-match field type %s (value %s); expected longstr", erlang.TypeName(value), erlang.Term(value)))
 	}
 	mode, withX := strings.CutSuffix(text, "-with-x")
 	if mode != "all" && mode != "any" {
 		return nil, refusal(fmt.Sprintf(
-			"Invalid x-match field value %s; expected all, any, all-with-x, or any-with-x", erlangBinary(text)))
+			"Invalid x-match field value %s; expected all, any, all-with-x, or any-with-x", erlang.Term(text)))
 	}
 	rule := &headerRule{any: mode == "any"}
 	for _, field := range arguments {
@@ -161,23 +161,16 @@ type (
 // takes as equal: the width of a number does not count, nor whether bytes are
 // text. Inside an array or a table, both do.
 func canonical(value any) any {
-	if n, ok := message.Integer(value); ok {
-		return n
-	}
 	switch v := value.(type) {
-	case message.Timestamp:
-		return int64(v)
 	case float32:
 		return floatBits(math.Float64bits(float64(v)))
 	case float64:
 		return floatBits(math.Float64bits(v))
-	case []byte:
-		return string(v)
 	case []any, message.Table:
 		wire, _ := message.Table{{Value: v}}.Append(nil) // what was decoded encodes
 		return wireForm(wire)
 	}
-	return value
+	return message.Widen(value)
 }
 
 func rawHeaders(properties message.RawProperties) message.RawTable {

@@ -22,6 +22,11 @@ const (
 // ErrUnknownKind is wrapped by the error of [New] for any other kind.
 var ErrUnknownKind = errors.New("unknown exchange type")
 
+// A refusal is an error in RabbitMQ's words, capitals and Erlang terms included.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
 // A Binding leads from an exchange to a destination. Its identity is its
 // address. It is in at most one router, and must not change while it is there.
 type Binding[D any] struct {
