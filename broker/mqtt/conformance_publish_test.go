@@ -186,7 +186,7 @@ func TestConformanceOfSubscribing(t *testing.T) {
 			p connects; p publishes $a/b kept retain
 			s connects; s subscribes # 1; s subscribes +/b 0; s subscribes $share/g/# 1; p publishes $a/b x qos=1; s idle
 			s subscribes $a/+ 0; s< PUBLISH $a/b kept retain; p publishes $a/b y qos=1; s< PUBLISH $a/b y`,
-			v3: "[MQTT-4.7.2-1]", v5: "[MQTT-4.7.2-1]"},
+			v3: "[MQTT-3.8.3-2] [MQTT-4.7.2-1]", v5: "[MQTT-4.7.2-1]"},
 		{name: "overlapping subscriptions", text: `
 			s connects; p connects; s subscribes a/b 0 subid=1; s subscribes a/+ 2 subid=200; s subscribes z 0 subid=3
 			p publishes a/b x qos=2; s< PUBLISH a/b x qos=2 id=32769 subid=1 subid=200; s idle

@@ -10,7 +10,7 @@ import (
 
 const (
 	// paceInterval is how long a client's pace is measured for, and then trusted.
-	paceInterval = 25 * time.Millisecond
+	paceInterval = 100 * time.Millisecond
 	maxLead      = 4096
 )
 

@@ -13,14 +13,14 @@ import (
 func TestLeadOfAQuickClient(t *testing.T) {
 	const (
 		backlog, taken = 200, 100
-		perInterval    = 25
+		perInterval    = 50
 		window         = 2
 	)
 	for _, c := range []struct {
 		end     string
 		inDoubt int
 	}{
-		{"crash", perInterval}, {"wait 100ms; crash", 0}, {"s drops; crash", 0}, {"restart", 0},
+		{"crash", perInterval}, {"wait 200ms; crash", 0}, {"s drops; crash", 0}, {"restart", 0},
 	} {
 		t.Run(c.end, func(t *testing.T) {
 			withServer(t, 5, mqtt.Config{}, func(f *fixture) {
@@ -32,7 +32,7 @@ func TestLeadOfAQuickClient(t *testing.T) {
 				for id := 1; id <= taken+window; id++ {
 					if f.expect("s", "PUBLISH", "t", "x", "qos=1", fmt.Sprint("id=", id)); id <= taken {
 						f.step("s>", []string{"PUBACK", fmt.Sprint("id=", id)})
-						f.wait(time.Millisecond)
+						f.wait(2 * time.Millisecond)
 					}
 				}
 				f.run(c.end)
