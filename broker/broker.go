@@ -64,6 +64,8 @@ type Broker struct {
 	users  auth.Directory // changed only inside a transaction
 	alarm  atomic.Pointer[alarm]
 
+	confirmsSent atomic.Uint64
+
 	// The rest is guarded by the transaction.
 	vhosts      map[string]*vhost
 	connections map[*Connection]struct{}
@@ -72,6 +74,7 @@ type Broker struct {
 	lowOn       [shortages]bool
 	memory      memoryWatch
 	churn       Churn
+	confirmsDue uint64
 	departed    Traffic // of vhosts that are deleted
 	closed      bool
 	changed     chan struct{} // nil unless somebody waits for Changed

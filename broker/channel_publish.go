@@ -180,6 +180,9 @@ func (ch *Channel) Flush() (receipt Receipt, err error) {
 			logged = ch.publish(&step.parcel, &receipt) || logged
 		}
 	}
+	if ch.confirming {
+		ch.broker.confirmsDue += uint64(receipt.Published)
+	}
 	receipt.Commit = ch.broker.endOrCommit(logged)
 	clear(ch.staged)
 	ch.staged = ch.staged[:0]
@@ -205,7 +208,17 @@ func (ch *Channel) EnableConfirms() error {
 		if ch.transaction != nil {
 			return false, PreconditionFailed.Errorf("cannot switch from tx to confirm mode")
 		}
-		ch.confirming = true
+		if !ch.confirming { // CountConfirms may be reading it.
+			ch.confirming = true
+		}
 		return false, nil
 	})
+}
+
+// CountConfirms notes that the client is being told the outcomes of a receipt.
+// Any goroutine may call it.
+func (ch *Channel) CountConfirms(messages int) {
+	if ch.confirming {
+		ch.broker.confirmsSent.Add(uint64(messages))
+	}
 }

@@ -67,6 +67,9 @@ func (ch *Channel) DeclareQueue(spec QueueSpec) (status QueueStatus, err error) 
 		if err != nil {
 			return false, err
 		}
+		if !spec.Passive {
+			ch.broker.churn.QueuesDeclared++
+		}
 		q.use()
 		ch.lastQueue, status = q.Name, q.status()
 		return !spec.Passive && q.survivesRestart(), nil

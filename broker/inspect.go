@@ -143,6 +143,7 @@ type Churn struct {
 	ConnectionsOpened, ConnectionsClosed uint64
 	ChannelsOpened, ChannelsClosed       uint64
 	QueuesCreated, QueuesDeleted         uint64
+	QueuesDeclared                       uint64 // by clients, again or anew, but not passively
 }
 
 // Health returns the present figures.

@@ -106,3 +106,27 @@ func (ch *Channel) info() ChannelInfo {
 	}
 	return info
 }
+
+// Publishers are the figures of those who publish.
+type Publishers struct {
+	// Channels are the open ones that have published.
+	Channels int
+	// ConfirmsDue counts what was published with confirms on since the broker
+	// started, and ConfirmsSent those of them that were answered.
+	ConfirmsDue, ConfirmsSent uint64
+}
+
+// Publishers returns the present figures.
+func (b *Broker) Publishers() Publishers {
+	b.begin()
+	defer b.end()
+	p := Publishers{ConfirmsDue: b.confirmsDue, ConfirmsSent: b.confirmsSent.Load()}
+	for c := range b.connections {
+		for ch := range c.channels {
+			if !c.client.Unlisted && ch.meter.totals[CountPublished] > 0 {
+				p.Channels++
+			}
+		}
+	}
+	return p
+}

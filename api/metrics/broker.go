@@ -29,6 +29,7 @@ func (s scrape) node(n *Node, perQueue bool) {
 	rabbitProcess.Collect(s)
 	s.objects(&totals, health.Churn)
 	s.traffic(&totals.Traffic)
+	s.publishers(n.Broker.Publishers())
 	s.resources(&health)
 	s.store(&health.Store)
 	s.shovels(n.Shovels.Statuses())
@@ -42,6 +43,7 @@ func (s scrape) objects(t *broker.Totals, c broker.Churn) {
 	s.add("rabbitmq_channels_opened_total", float64(c.ChannelsOpened), "Channels opened.")
 	s.add("rabbitmq_channels_closed_total", float64(c.ChannelsClosed), "Channels closed.")
 	s.add("rabbitmq_queues", float64(t.Queues), "Queues.")
+	s.add("rabbitmq_queues_declared_total", float64(c.QueuesDeclared), "Declarations of queues, new or not.")
 	s.add("rabbitmq_queues_created_total", float64(c.QueuesCreated), "Queues created.")
 	s.add("rabbitmq_queues_deleted_total", float64(c.QueuesDeleted), "Queues deleted.")
 	for _, name := range []string{"rabbitmq_consumers", "rabbitmq_global_consumers", "rabbitmq_channel_consumers"} {
@@ -73,6 +75,12 @@ func (s scrape) traffic(t *broker.Traffic) {
 	add(global+"redelivered_total", "Deliveries that were not a message's first.", broker.CountRedelivered)
 	add(global+"acknowledged_total", "Deliveries acknowledged.", broker.CountAcknowledged)
 	add("postern_messages_discarded_total", "Messages that expired, overflowed or were rejected, dead-lettered or not.", broker.CountDiscarded)
+}
+
+func (s scrape) publishers(p broker.Publishers) {
+	s.add("rabbitmq_global_publishers", float64(p.Channels), "Open channels that have published.")
+	s.add("rabbitmq_global_messages_received_confirm_total", float64(p.ConfirmsDue), "Messages published with confirms on.")
+	s.add("rabbitmq_global_messages_confirmed_total", float64(p.ConfirmsSent), "Messages whose publisher was told the outcome.")
 }
 
 func (s scrape) resources(h *broker.Health) {

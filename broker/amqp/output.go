@@ -54,6 +54,7 @@ func (o *output) report(ch *channel, receipt broker.Receipt) {
 			}
 		}
 		ch.published += uint64(receipt.Published)
+		ch.CountConfirms(receipt.Published)
 		return appendAck(dst, ch.id, answered, ch.published)
 	})
 }

@@ -55,6 +55,9 @@ func (c *channel) Publish(deadline time.Time, batch []pool.Publishing) {
 	}
 	receipt, flushErr := c.channel.Flush()
 	syncErr := c.awaitSync(receipt.Commit, deadline)
+	if syncErr == nil {
+		c.channel.CountConfirms(receipt.Published)
+	}
 
 	// The receipt numbers only the messages that were staged.
 	staged, failures := 0, receipt.Failures

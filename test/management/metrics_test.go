@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"postern"
 	"postern/internal/servertest"
 )
@@ -77,6 +79,24 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		"rabbitmq_queue_messages_ready 1", "rabbitmq_queue_messages_unacked 1", "rabbitmq_queue_messages_ready_bytes 5")
 	wantSamples(t, scrape(t, url+"/per-object"),
 		c.expand(`rabbitmq_queue_messages{queue="q",vhost="$V"} 2`), c.expand(`rabbitmq_queue_messages{queue="odd\"\\�",vhost="$V"} 0`))
+}
+
+func TestMetricsCountPublishersAndConfirms(t *testing.T) {
+	c, url := startWithMetrics(t)
+	connection, plain := c.dial("")
+	confirming := must(connection.Channel())
+	must(connection.Channel())
+	check(confirming.Confirm(false))
+	must(plain.QueueDeclare("q", true, false, false, false, nil))
+	check(plain.Publish("", "q", false, false, amqp.Publishing{}))
+	must(plain.QueueDeclare("q", true, false, false, false, nil))
+	must(plain.QueueDeclarePassive("q", true, false, false, false, nil))
+	for range 2 {
+		must(confirming.PublishWithDeferredConfirm("", "q", false, false, amqp.Publishing{DeliveryMode: amqp.Persistent})).Wait()
+	}
+	expect(t, c.post("-/q", "body"), 204)
+	wantSamples(t, scrape(t, url), "rabbitmq_global_publishers 3", "rabbitmq_queues_declared_total 2", "rabbitmq_global_messages_received_total 4",
+		"rabbitmq_global_messages_received_confirm_total 3", "rabbitmq_global_messages_confirmed_total 3")
 }
 
 func TestPerObjectIsTextWithEachSeriesOnce(t *testing.T) {
