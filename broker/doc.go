@@ -9,6 +9,7 @@
 // an AMQP transaction or a dead-letter move, is atomic across a crash too.
 // Unexported methods expect to be inside a transaction unless they say otherwise.
 //
-// A transaction only moves references, and serves a whole batch. Parsing,
-// routing, encoding and all I/O happen outside it, on each client's goroutines.
+// A transaction serves a whole batch, and does no I/O. A client's message is
+// parsed, routed and encoded outside it, on that client's goroutines. Only what
+// the broker itself sends on, such as a dead letter, is rewritten and routed inside.
 package broker
