@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"time"
 	"unicode/utf8"
 
@@ -98,10 +97,8 @@ func encodable(value any) any {
 		}
 	case time.Time:
 		return v.Unix()
-	case float32:
-		return encodable(float64(v))
-	case float64:
-		if math.IsNaN(v) || math.IsInf(v, 0) {
+	case float32, float64:
+		if _, err := json.Marshal(v); err != nil {
 			return fmt.Sprint(v)
 		}
 	}
