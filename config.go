@@ -61,7 +61,7 @@ type Config struct {
 	// DiskReserve is the free space, in bytes, below which they are blocked too.
 	DiskReserve int64
 
-	// Gateway holds the gateway's limits. Its MaxBody binds AMQP clients too, and
+	// Gateway holds the gateway's limits. Its MaxBody binds every protocol, and
 	// its Idempotency the bundled broker.
 	Gateway gateway.Options
 	// StallTimeout is how long an HTTP request may make no progress.

@@ -145,8 +145,8 @@ func (s *Server) Shovels() *shovel.Manager {
 // go on, as after a failed sync. Close must still be called, and says why.
 func (s *Server) Done() <-chan struct{} { return s.running.Done() }
 
-// Close fails readiness, finishes the requests in flight, disconnects AMQP
-// clients and closes the data directory. Later calls return the same result.
+// Close fails readiness, finishes the requests in flight, disconnects the
+// broker's clients and closes the data directory. Later calls return the same result.
 func (s *Server) Close() error { return s.close() }
 
 func (s *Server) shutDown() error {

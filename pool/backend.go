@@ -8,39 +8,12 @@ package pool
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"iter"
 	"time"
 
 	"postern/internal/idempotency"
 	"postern/message"
 )
-
-// Every error of this package and of a [Backend] wraps one of these.
-var (
-	// Nothing was published, and trying again will not help.
-	ErrBadLogin   = errors.New("login refused")
-	ErrForbidden  = errors.New("access refused")
-	ErrNoVHost    = errors.New("no such vhost")
-	ErrNoExchange = errors.New("no such exchange")
-	ErrInvalid    = errors.New("refused by the broker")
-	ErrUnroutable = errors.New("unroutable")
-
-	// ErrUnavailable means that nothing was sent, and a later try may succeed.
-	ErrUnavailable = errors.New("unavailable")
-	// ErrUnconfirmed means that the broker may or may not have the message.
-	ErrUnconfirmed = errors.New("not confirmed")
-	// ErrNacked means that a queue turned the message down. Others may have it.
-	ErrNacked = errors.New("nacked")
-)
-
-// Unroutable returns the [ErrUnroutable] of a mandatory message that came back.
-func Unroutable(m message.Message) error {
-	if m.Exchange() == "" {
-		return fmt.Errorf("%w: there is no queue named %q", ErrUnroutable, m.RoutingKey())
-	}
-	return fmt.Errorf("%w: no binding of the exchange %q matches the message, whose key is %q", ErrUnroutable, m.Exchange(), m.RoutingKey())
-}
 
 // A Login is what a caller presents.
 type Login struct {
@@ -120,4 +93,20 @@ type Publishing struct {
 	// Outcome is nil if the broker confirmed the message. If it refused Once,
 	// this is [idempotency.ErrReused] or [idempotency.ErrQuota].
 	Outcome error
+}
+
+// Exchanges yields each exchange of a batch once.
+func Exchanges(batch []Publishing) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		seen, last := map[string]bool{}, ""
+		for i := range batch {
+			name := batch[i].Message.Exchange()
+			if (i > 0 && name == last) || seen[name] {
+				continue
+			}
+			if seen[name], last = true, name; !yield(name) {
+				return
+			}
+		}
+	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/puddle/v2"
 )
 
-// ErrRetired says to get a new pool from [Set.Open]. It wraps [ErrUnavailable].
+// ErrRetired says to get a new pool from [Set.OpenBy]. It wraps [ErrUnavailable].
 var ErrRetired = fmt.Errorf("%w: the connection to the broker has closed", ErrUnavailable)
 
 var (
@@ -133,37 +133,4 @@ func (p *Pool) close() {
 	p.inbox.open.Wait()
 	p.connection.Close()
 	p.counters.connectionsClosed.Add(1)
-}
-
-// A Lease is the sole use of one channel, until Release.
-type Lease struct {
-	pool     *Pool
-	resource *puddle.Resource[Channel]
-}
-
-// Publish is [Channel.Publish].
-func (l Lease) Publish(deadline time.Time, batch []Publishing) {
-	l.resource.Value().Publish(deadline, batch)
-	var confirmed uint64
-	for i := range batch {
-		if batch[i].Outcome == nil {
-			confirmed++
-		}
-	}
-	l.pool.counters.publishes.Add(confirmed)
-}
-
-// Declare is [Channel.Declare].
-func (l Lease) Declare(deadline time.Time, queue string) error {
-	return l.resource.Value().Declare(deadline, queue)
-}
-
-// Release gives the channel back, or destroys it if it is in doubt. Call it once.
-func (l Lease) Release() {
-	if l.resource.Value().Usable() {
-		l.resource.Release()
-	} else {
-		l.resource.Destroy()
-	}
-	l.pool.callers.Add(-1)
 }

@@ -65,7 +65,7 @@ func TestEachPartOfALoginSelectsThePool(t *testing.T) {
 			{VHost: "/", User: "ann", Password: "right", Local: true},
 		}
 		for _, login := range append(logins, logins...) {
-			must(must(set.Open(login)).Lease(soon())).Release()
+			must(must(set.OpenBy(login, time.Time{})).Lease(soon())).Release()
 		}
 		wantOpen(t, backend, 5, 5)
 		if set.Fingerprint(ann) == set.Fingerprint(logins[3]) {
@@ -87,11 +87,11 @@ func TestCallersShareOneDialAndItsFailureLeavesNothing(t *testing.T) {
 		}
 		var callers sync.WaitGroup
 		for range 50 {
-			callers.Go(func() { wantError(t, errorOf(set.Open(ann)), pool.ErrBadLogin) })
+			callers.Go(func() { wantError(t, errorOf(set.OpenBy(ann, time.Time{})), pool.ErrBadLogin) })
 		}
 		synctest.Wait()
-		wantError(t, errorOf(set.Open(ann)), pool.ErrUnavailable)
-		wantError(t, errorOf(set.Open(pool.Login{User: "bob"})), pool.ErrUnavailable)
+		wantError(t, errorOf(set.OpenBy(ann, time.Time{})), pool.ErrUnavailable)
+		wantError(t, errorOf(set.OpenBy(pool.Login{User: "bob"}, time.Time{})), pool.ErrUnavailable)
 		callers.Wait()
 		if dials := backend.Dials.Load(); dials != 1 || len(set.Stats()) != 0 {
 			t.Errorf("%d dials, and stats %v", dials, set.Stats())
@@ -101,7 +101,7 @@ func TestCallersShareOneDialAndItsFailureLeavesNothing(t *testing.T) {
 
 func TestWaitersAreBoundedInNumberAndTime(t *testing.T) {
 	run(t, pool.Limits{Channels: 1, Waiters: 1}, func(t *testing.T, set *pool.Set, backend *pooltest.Backend) {
-		p, started := must(set.Open(ann)), time.Now()
+		p, started := must(set.OpenBy(ann, time.Time{})), time.Now()
 		held := must(p.Lease(soon()))
 		wantError(t, errorOf(p.Lease(soon())), pool.ErrUnavailable)
 		var waiter sync.WaitGroup
@@ -123,13 +123,13 @@ func TestOpeningAChannelHasADeadline(t *testing.T) {
 			<-ctx.Done()
 			return ctx.Err()
 		}
-		wantError(t, errorOf(must(set.Open(ann)).Lease(soon())), pool.ErrUnavailable)
+		wantError(t, errorOf(must(set.OpenBy(ann, time.Time{})).Lease(soon())), pool.ErrUnavailable)
 	})
 }
 
 func TestBrokenChannelsAreReplaced(t *testing.T) {
 	run(t, pool.Limits{}, func(t *testing.T, set *pool.Set, backend *pooltest.Backend) {
-		p := must(set.Open(ann))
+		p := must(set.OpenBy(ann, time.Time{}))
 		leased, idle := must(p.Lease(soon())), must(p.Lease(soon()))
 		idle.Release()
 		backend.BreakChannels()
@@ -155,11 +155,11 @@ func TestBrokenChannelsAreReplaced(t *testing.T) {
 
 func TestARetiredPoolLetsItsLeasesFinish(t *testing.T) {
 	run(t, pool.Limits{}, func(t *testing.T, set *pool.Set, backend *pooltest.Backend) {
-		old := must(set.Open(ann))
+		old := must(set.OpenBy(ann, time.Time{}))
 		lease := must(old.Lease(soon()))
 		backend.BreakConnections()
 		wantError(t, errorOf(old.Lease(soon())), pool.ErrRetired)
-		must(set.Open(ann))
+		must(set.OpenBy(ann, time.Time{}))
 		wantOpen(t, backend, 2, 1)
 		lease.Release()
 		wantOpen(t, backend, 1, 0)
@@ -168,8 +168,8 @@ func TestARetiredPoolLetsItsLeasesFinish(t *testing.T) {
 
 func TestIdleAndOldThingsClose(t *testing.T) {
 	run(t, pool.Limits{IdleTime: 10 * time.Second, Age: time.Minute}, func(t *testing.T, set *pool.Set, backend *pooltest.Backend) {
-		busy := must(set.Open(ann))
-		must(set.Open(pool.Login{User: "idle"}))
+		busy := must(set.OpenBy(ann, time.Time{}))
+		must(set.OpenBy(pool.Login{User: "idle"}, time.Time{}))
 		first, second := must(busy.Lease(soon())), must(busy.Lease(soon()))
 		first.Release()
 		second.Release()
@@ -189,13 +189,13 @@ func TestAFullSetEvictsOnlyAnIdlePoolForAGoodLogin(t *testing.T) {
 		backend.OnDial = func(_ context.Context, login pool.Login) error {
 			return map[string]error{"wrong": pool.ErrBadLogin}[login.Password]
 		}
-		p := must(set.Open(ann))
-		wantError(t, errorOf(set.Open(pool.Login{Password: "wrong"})), pool.ErrBadLogin)
+		p := must(set.OpenBy(ann, time.Time{}))
+		wantError(t, errorOf(set.OpenBy(pool.Login{Password: "wrong"}, time.Time{})), pool.ErrBadLogin)
 		lease := must(p.Lease(soon()))
-		wantError(t, errorOf(set.Open(pool.Login{User: "bob"})), pool.ErrUnavailable)
+		wantError(t, errorOf(set.OpenBy(pool.Login{User: "bob"}, time.Time{})), pool.ErrUnavailable)
 		lease.Release()
 		for _, user := range []string{"bob", "cy", "di", "ed"} {
-			must(set.Open(pool.Login{User: user}))
+			must(set.OpenBy(pool.Login{User: user}, time.Time{}))
 			wantOpen(t, backend, 1, 0)
 		}
 		if p.Usable() || len(set.Stats()) > 2 {
@@ -206,10 +206,10 @@ func TestAFullSetEvictsOnlyAnIdlePoolForAGoodLogin(t *testing.T) {
 
 func TestAClosedSetRefuses(t *testing.T) {
 	run(t, pool.Limits{}, func(t *testing.T, set *pool.Set, _ *pooltest.Backend) {
-		p := must(set.Open(ann))
+		p := must(set.OpenBy(ann, time.Time{}))
 		set.Close()
 		wantError(t, errorOf(p.Lease(soon())), pool.ErrUnavailable)
-		wantError(t, errorOf(set.Open(ann)), pool.ErrUnavailable)
+		wantError(t, errorOf(set.OpenBy(ann, time.Time{})), pool.ErrUnavailable)
 		wantError(t, set.Ready(), pool.ErrUnavailable)
 	})
 }

@@ -83,21 +83,6 @@ type Call struct {
 	err     error
 }
 
-// Request publishes a message with a reply_to and a correlation_id of the pool's.
-// The lease may be released as soon as it returns.
-func (l Lease) Request(deadline time.Time, request Publishing) (*Call, error) {
-	call, err := l.pool.inbox.newCall()
-	if err != nil {
-		return nil, err
-	}
-	if err := l.resource.Value().Request(deadline, request, call); err != nil {
-		call.Close()
-		return nil, err
-	}
-	l.pool.counters.publishes.Add(1)
-	return call, nil
-}
-
 // Inbox is the same for all the calls of one connection.
 func (c *Call) Inbox() *Inbox { return c.inbox }
 

@@ -79,11 +79,8 @@ func (s *Set) Fingerprint(login Login) Fingerprint {
 	return sha256.Sum256(append(append(text, login.User...), login.Password...))
 }
 
-// Open returns the login's pool, and logs in if there is no usable one. A login
-// that fails leaves nothing behind.
-func (s *Set) Open(login Login) (*Pool, error) { return s.OpenBy(login, time.Time{}) }
-
-// OpenBy is like Open, but stops waiting for the login at the deadline, unless that is zero.
+// OpenBy returns the login's pool. If there is no usable one it logs in, and waits
+// for that until the deadline, unless it is zero. A login that fails leaves nothing behind.
 func (s *Set) OpenBy(login Login, deadline time.Time) (*Pool, error) {
 	pool, dial, err := s.find(key{account{login.VHost, login.User}, s.Fingerprint(login)}, login)
 	if dial == nil {

@@ -2,6 +2,7 @@ package shovel
 
 import (
 	"context"
+	"errors"
 
 	"postern/broker"
 	"postern/message"
@@ -21,6 +22,16 @@ type source interface {
 	// err is nil while it can still acknowledge.
 	err() error
 	close()
+}
+
+var errCancelled = errors.New("the consumer was cancelled, as when its queue is deleted")
+
+// ended returns why a source has no more, once what it delivered has been passed on.
+func ended(from source, taken *intake) error {
+	if err := from.err(); err != nil || len(taken.deliveries) > 0 {
+		return err
+	}
+	return errCancelled
 }
 
 // A sink outlives its connections.

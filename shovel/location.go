@@ -62,9 +62,8 @@ func (l *location) read(value json.RawMessage) error {
 }
 
 func locate(uri string) (_ kind, vhost string, _ error) {
-	u, err := url.Parse(uri)
-	// An @ after the host means that part of a password was taken for the host.
-	if err != nil || u.Opaque != "" || u.Fragment != "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
+	u, ok := upstream.ParseURL(uri)
+	if !ok {
 		return 0, "", errURISyntax
 	}
 	switch hasHost := u.Hostname() != ""; {

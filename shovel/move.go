@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"postern/broker"
+	"postern/internal/pause"
 	"postern/pool"
-	"postern/pool/upstream"
 )
 
 // A mover is the work of one shovel. It belongs to the shovel's goroutine.
@@ -144,7 +144,7 @@ func (m *mover) pass(ctx context.Context, from source) error {
 	switch {
 	case m.spec.refusalOf(trouble) != "":
 		m.recovered()
-		return sleep(ctx, upstream.Backoff(m.held[0].tries+1, cmp.Or(m.spec.reconnectDelay, defaultReconnectDelay)))
+		return pause.For(ctx, pause.Backoff(m.held[0].tries+1, cmp.Or(m.spec.reconnectDelay, defaultReconnectDelay)))
 	case len(sent) > 1:
 		return nil // It may be one message's doing. The next pass tells.
 	}
@@ -222,18 +222,9 @@ func (m *mover) endure(ctx context.Context, where string, outage error) error {
 	}
 	m.record.failed(Retrying, where, outage)
 	m.failures++
-	pause := upstream.Backoff(m.failures, m.spec.reconnectDelay)
+	wait := pause.Backoff(m.failures, m.spec.reconnectDelay)
 	if status, ok := errors.AsType[*statusError](outage); ok {
-		pause = max(pause, status.retryAfter)
+		wait = max(wait, status.retryAfter)
 	}
-	return sleep(ctx, pause)
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return pause.For(ctx, wait)
 }

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"postern/broker"
+	"postern/internal/pause"
 )
 
 // stopGrace is how long a shovel that is stopped waits for answers in flight.
@@ -43,7 +44,7 @@ func (s *shovel) run(ctx context.Context, b *broker.Broker, spec *spec) error {
 	abort, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
-		_ = sleep(abort, stopGrace)
+		_ = pause.For(abort, stopGrace)
 		cancel()
 	})()
 	m := newMover(abort, spec, &s.record)

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"postern/broker"
@@ -142,19 +140,6 @@ func parse(p broker.Parameter) (*spec, error) {
 	}
 	s.prefetch = cmp.Or(s.prefetch, maxPrefetch)
 	return s, s.checkEnds()
-}
-
-func readAll(values map[string]json.RawMessage, readers map[string]reader) error {
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		read := readers[key]
-		if read == nil {
-			return fmt.Errorf("there is no key %.40q; docs/shovels.md lists the keys", key)
-		}
-		if err := read(values[key]); err != nil {
-			return fmt.Errorf("%q %w", key, err)
-		}
-	}
-	return nil
 }
 
 func (s *spec) checkEnds() error {

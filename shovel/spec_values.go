@@ -17,6 +17,19 @@ import (
 // A reader takes the value of one key. Its error reads on from the key's name.
 type reader func(value json.RawMessage) error
 
+func readAll(values map[string]json.RawMessage, readers map[string]reader) error {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		read := readers[key]
+		if read == nil {
+			return fmt.Errorf("there is no key %.40q; docs/shovels.md lists the keys", key)
+		}
+		if err := read(values[key]); err != nil {
+			return fmt.Errorf("%q %w", key, err)
+		}
+	}
+	return nil
+}
+
 // object leaves out null values. It takes [], which is how Erlang and PHP may
 // write an empty object.
 func object(value json.RawMessage) (values map[string]json.RawMessage, _ error) {

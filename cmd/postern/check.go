@@ -55,11 +55,11 @@ func check(command *cobra.Command, dataDir, saveTo string) error {
 		defer dir.Close()
 		saved = dir
 	}
-	logs := serveOptions{logLevel: "warn", logFormat: "console"}
-	if err := logs.openLogs(); err != nil {
+	logger, err := openLog("warn", "console")
+	if err != nil {
 		return err
 	}
-	report, err := broker.Check(data.ReadOnly(), saved, logs.Logger)
+	report, err := broker.Check(data.ReadOnly(), saved, logger)
 	out := command.OutOrStdout()
 	for _, loss := range report.Losses {
 		if fmt.Fprintln(out, loss.Err); loss.Lane != "" {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"postern/internal/idempotency"
+	"postern/internal/pause"
 )
 
 const (
@@ -95,7 +96,7 @@ func (p *Publisher) post(ctx context.Context, query url.Values, body []byte) *fa
 	var firstFailed time.Time
 	var lastCause string
 	var doubtful bool
-	for key, pause := rand.Text(), firstPause; ; pause = min(2*pause, longestPause) {
+	for key, wait := rand.Text(), firstPause; ; wait = min(2*wait, longestPause) {
 		f := p.attempt(ctx, address, key, body)
 		if f == nil {
 			return nil
@@ -109,14 +110,11 @@ func (p *Publisher) post(ctx context.Context, query url.Values, body []byte) *fa
 		if f.doubtful = doubtful; !f.passing || time.Since(firstFailed) >= patience {
 			return f
 		}
-		wait := max(pause, f.retryAfter)
 		if f.cause != lastCause {
 			lastCause = f.cause
 			p.Console.notef("%s; trying again", f.cause)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if pause.For(ctx, max(wait, f.retryAfter)) != nil {
 			return f
 		}
 	}

@@ -6,14 +6,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 	"time"
+
+	"postern/internal/clienttls"
 )
 
 // networkTimeout bounds connecting, and each wait for an answer. It outlasts
@@ -62,29 +62,8 @@ func (t Target) resolve(scheme string) (*endpoint, error) {
 	e.user = cmp.Or(t.User, e.url.User.Username(), t.DefaultUser, "guest")
 	e.password = cmp.Or(t.Password, password, t.DefaultPassword, "guest")
 	e.url.User = nil
-	e.tls, err = t.tlsConfig()
+	e.tls, err = clienttls.Load(t.CAFile, t.CertFile, t.KeyFile)
 	return e, err
-}
-
-func (t Target) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{}
-	if t.CAFile != "" {
-		authorities, err := os.ReadFile(t.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("%s holds no certificate in PEM form", t.CAFile)
-		}
-	}
-	if t.CertFile != "" || t.KeyFile != "" {
-		pair, err := tls.LoadX509KeyPair(t.CertFile, t.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }
 
 func (e *endpoint) dial(ctx context.Context, network, address string) (net.Conn, error) {

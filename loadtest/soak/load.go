@@ -17,6 +17,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"postern/broker/mqtt/wire"
+	"postern/internal/pause"
 	"postern/loadtest"
 	"postern/loadtest/internal/server"
 )
@@ -172,7 +173,7 @@ func (r *receiver) run(ctx context.Context) error {
 			return fmt.Errorf("receiving by %s: %w", r.name, err)
 		}
 		r.connections.Add(1)
-		sleep(ctx, rand.N(r.away+1))
+		_ = pause.For(ctx, rand.N(r.away+1))
 	}
 	return nil
 }
@@ -182,12 +183,12 @@ func (l *load) awaitDeliveries(ctx context.Context) error {
 	defer cancel()
 	for _, r := range l.receivers {
 		for r.ledger != nil && r.ledger.missing() > 0 {
-			if !sleep(ctx, 100*time.Millisecond) {
+			if pause.For(ctx, 100*time.Millisecond) != nil {
 				return fmt.Errorf("%w: %s lacks %d of %d", loadtest.ErrUnaccounted, r.name, r.ledger.missing(), l.issued.Load())
 			}
 		}
 	}
-	sleep(ctx, time.Second) // for the last acknowledgements, and any repeat
+	_ = pause.For(ctx, time.Second) // for the last acknowledgements, and any repeat
 	return nil
 }
 
@@ -208,14 +209,4 @@ func (l *load) print(w io.Writer) {
 		}
 	}
 	fmt.Fprintf(w, "\nAll %s messages were confirmed, and reached every receiver intact.\n", loadtest.Number(float64(l.issued.Load())))
-}
-
-// sleep reports whether the time passed before the context ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

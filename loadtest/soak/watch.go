@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"postern/internal/pause"
 	"postern/loadtest/internal/server"
 )
 
@@ -84,7 +85,7 @@ func newWatch(s *server.Server) (watch, error) {
 // follow samples the gauges for this long.
 func (w watch) follow(ctx context.Context, duration time.Duration) error {
 	start := time.Now()
-	for i := 1; i <= samples && sleep(ctx, time.Until(start.Add(duration/samples*time.Duration(i)))); i++ {
+	for i := 1; i <= samples && pause.For(ctx, time.Until(start.Add(duration/samples*time.Duration(i)))) == nil; i++ {
 		line := fmt.Sprintf("%6v", time.Since(start).Round(time.Second))
 		for _, g := range w {
 			value, err := g.read()
@@ -107,7 +108,7 @@ func (w watch) judge(ctx context.Context, out io.Writer) (failures error) {
 	fmt.Fprint(out, "\n| Median | Before | 1st quarter | 2nd | 3rd | 4th | After |\n| --- | --- | --- | --- | --- | --- | --- |\n")
 	for _, g := range w {
 		after, err := g.read()
-		for err == nil && !g.returned(after) && sleep(ctx, 10*time.Second) {
+		for err == nil && !g.returned(after) && pause.For(ctx, 10*time.Second) == nil {
 			after, err = g.read()
 		}
 		fmt.Fprintf(out, "| %s | %.0f | %.0f | %.0f | %.0f | %.0f | %.0f |\n", g.name, g.before, g.quarter(1), g.quarter(2), g.quarter(3), g.quarter(4), after)

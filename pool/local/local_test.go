@@ -175,7 +175,7 @@ func TestTheOutboxKeepsMessagesForExchangesThatAreElsewhere(t *testing.T) {
 func TestCallsAreBoundedAndHoldNoChannel(t *testing.T) {
 	run(t, func(t *testing.T, f fixture) {
 		pools := pool.NewSet(f.backend, pool.Limits{Channels: 1, Waiters: 2, IdleTime: time.Minute})
-		channels := must(pools.Open(pool.Login{VHost: "/", User: "ann", Password: "secret"}))
+		channels := must(pools.OpenBy(pool.Login{VHost: "/", User: "ann", Password: "secret"}, time.Time{}))
 		request := func() (*pool.Call, error) {
 			lease := must(channels.Lease(soon()))
 			defer lease.Release()

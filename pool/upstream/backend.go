@@ -45,7 +45,7 @@ func (b backend) Dial(ctx context.Context, login pool.Login) (pool.Connection, e
 	if err := b.dialer.alarm.err(); err != nil {
 		return nil, err
 	}
-	conn, err := b.dialer.DialAs(ctx, login.VHost, login.User, login.Password)
+	conn, err := b.dialer.dialAs(ctx, login.VHost, login.User, login.Password)
 	if err != nil {
 		return nil, withoutAddress(err)
 	}

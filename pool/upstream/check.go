@@ -27,7 +27,7 @@ func (c *Conn) prepare(m message.Message) (amqp.Publishing, error) {
 		return amqp.Publishing{}, fmt.Errorf("%w: the properties and headers take %d bytes, and its frame_max leaves room for %d",
 			pool.ErrInvalid, size, limit)
 	}
-	publishing, err := ToPublishing(m)
+	publishing, err := toPublishing(m)
 	if err != nil {
 		return publishing, fmt.Errorf("%w: %w", pool.ErrInvalid, err)
 	}

@@ -34,7 +34,7 @@ type Conn struct {
 
 	released context.Context // ends at Close, the connection's or the dialer's
 	release  context.CancelFunc
-	done     chan struct{}
+	done     chan struct{} // closed once the connection has ended, for whatever reason
 }
 
 func newConn(n *node, connection *amqp.Connection, socket *socket, l login) (*Conn, error) {
@@ -92,12 +92,6 @@ func (c *Conn) finish(expected bool) {
 	<-c.socket.finished
 	close(c.done)
 }
-
-// Address returns the node's host and port.
-func (c *Conn) Address() string { return c.node.address }
-
-// Done is closed once the connection has ended, for whatever reason.
-func (c *Conn) Done() <-chan struct{} { return c.done }
 
 // Err returns why nothing can be published now, or nil. The error wraps
 // [pool.ErrRetired] if another node may do better, and always [pool.ErrUnavailable].

@@ -11,10 +11,10 @@ import (
 	"postern/message"
 )
 
-// ToPublishing returns a message's properties and body as the library wants
+// toPublishing returns a message's properties and body as the library wants
 // them. The body is shared. Every header keeps its exact type. The library has no
 // way to send their order, cluster_id, or a property that is present but empty.
-func ToPublishing(m message.Message) (amqp.Publishing, error) {
+func toPublishing(m message.Message) (amqp.Publishing, error) {
 	p, err := m.Properties().Decode()
 	if err != nil {
 		return amqp.Publishing{}, err
@@ -51,7 +51,7 @@ func FromDelivery(d *amqp.Delivery) (message.Message, error) {
 	p := message.Properties{
 		ContentType:     d.ContentType,
 		ContentEncoding: d.ContentEncoding,
-		Headers:         FromTable(d.Headers),
+		Headers:         fromTable(d.Headers),
 		DeliveryMode:    d.DeliveryMode,
 		Priority:        d.Priority,
 		CorrelationID:   d.CorrelationId,
@@ -82,8 +82,8 @@ func ToTable(table message.Table) amqp.Table {
 	return converted
 }
 
-// FromTable converts a table that the library decoded, ordering it by name.
-func FromTable(table amqp.Table) message.Table {
+// fromTable converts a table that the library decoded, ordering it by name.
+func fromTable(table amqp.Table) message.Table {
 	converted := make(message.Table, 0, len(table))
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		converted = append(converted, message.Field{Name: name, Value: fromValue(table[name])})
@@ -108,7 +108,7 @@ func toValue(value any) any {
 func fromValue(value any) any {
 	switch v := value.(type) {
 	case amqp.Table:
-		return FromTable(v)
+		return fromTable(v)
 	case []any:
 		return convertEach(v, fromValue)
 	case amqp.Decimal:

@@ -1,7 +1,7 @@
 // Package upstream leads to somebody's RabbitMQ node or cluster, through
 // amqp091-go. A [Dialer] picks a healthy node, a [Conn] puts a deadline on each
 // of the library's waits, a [Channel] gives every message a truthful outcome, and
-// a [Backend] lets a pool use them.
+// [NewBackend] lets a pool use them.
 //
 // It keeps no message and never sends one twice. A lost connection stays lost:
 // its owner dials again. No error or log line holds a password.
@@ -16,7 +16,6 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -97,18 +96,19 @@ func (d *Dialer) HasLogin() bool {
 	return true
 }
 
-// Dial logs in with a URL's own credentials, or as guest if it has none. An
-// empty vhost means the URL's. In all else it is like [Dialer.DialAs].
+// Dial logs in to the next node that will have it, trying each at most once, with
+// its URL's own credentials or else as guest. An empty vhost means the URL's.
+//
+// The error wraps [pool.ErrBadLogin], [pool.ErrNoVHost], [pool.ErrForbidden] or
+// [pool.ErrUnavailable]. Once it returns, ctx has no bearing on the connection.
 func (d *Dialer) Dial(ctx context.Context, vhost string) (*Conn, error) {
 	return d.dial(ctx, func(n *node) login {
 		return login{cmp.Or(vhost, n.uri.Vhost), n.uri.Username, n.uri.Password, n.external}
 	})
 }
 
-// DialAs logs in to the next node that will have it, trying each at most once.
-// The error wraps [pool.ErrBadLogin], [pool.ErrNoVHost], [pool.ErrForbidden] or
-// [pool.ErrUnavailable]. Once it returns, ctx has no bearing on the connection.
-func (d *Dialer) DialAs(ctx context.Context, vhost, user, password string) (*Conn, error) {
+// dialAs is like Dial, with a caller's credentials.
+func (d *Dialer) dialAs(ctx context.Context, vhost, user, password string) (*Conn, error) {
 	return d.dial(ctx, func(*node) login { return login{vhost: vhost, user: user, password: password} })
 }
 
@@ -171,21 +171,4 @@ func (d *Dialer) Close() {
 	d.cancel()
 	d.mutex.Unlock()
 	d.background.Wait()
-}
-
-// Backoff returns the pause after so many failures in a row. It doubles from a
-// tenth of a second up to the limit, and up to half of it is taken off at random.
-func Backoff(failures int, limit time.Duration) time.Duration {
-	pause := min(100*time.Millisecond<<min(max(failures-1, 0), 30), limit)
-	return pause - rand.N(pause/2+1)
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -50,7 +50,7 @@ func TestADeadNodeIsTriedForEverWithJitteredBackoff(t *testing.T) {
 		s := c.servers[0]
 		s.kill()
 		for range 1000 {
-			c.within(0, func() { c.want(errorOf(c.DialAs(c.Context(), "/", "ann", "secret")), pool.ErrUnavailable) })
+			c.within(0, func() { c.want(errorOf(c.dialAs(c.Context(), "/", "ann", "secret")), pool.ErrUnavailable) })
 		}
 		time.Sleep(time.Hour)
 		dials, pauses := read(s, &s.dials), map[time.Duration]bool{}
@@ -81,7 +81,7 @@ func TestADialEndsWithItsContext(t *testing.T) {
 		s.locked(func() { s.onLogin = func(n *session) bool { n.pass(n.ended); return false } })
 		ctx, cancel := context.WithTimeout(c.Context(), 5*time.Second)
 		defer cancel()
-		c.within(5*time.Second, func() { c.want(errorOf(c.DialAs(ctx, "/", "ann", "secret")), pool.ErrUnavailable) })
+		c.within(5*time.Second, func() { c.want(errorOf(c.dialAs(ctx, "/", "ann", "secret")), pool.ErrUnavailable) })
 	})
 }
 
@@ -99,7 +99,7 @@ func TestRefusedLoginsAreQuickAndLeaveNothing(t *testing.T) {
 			{"refuse: access to vhost 'not found' refused for user 'ann'", "secret", pool.ErrForbidden},
 			{"refuse: access to vhost 'v' refused for user 'ann': connection limit (1) is reached", "secret", pool.ErrUnavailable},
 		} {
-			c.within(0, func() { c.want(errorOf(c.DialAs(c.Context(), test.vhost, "ann", test.password)), test.want) })
+			c.within(0, func() { c.want(errorOf(c.dialAs(c.Context(), test.vhost, "ann", test.password)), test.want) })
 		}
 		synctest.Wait()
 		for _, s := range c.servers {
@@ -120,7 +120,7 @@ func TestAHangUpDuringALoginIsNoWrongPasswordAndNoDeadNode(t *testing.T) {
 				c.logIn()
 			}
 		}
-		c.want(errorOf(c.DialAs(c.Context(), "/", "ann", "secret")), pool.ErrUnavailable)
+		c.want(errorOf(c.dialAs(c.Context(), "/", "ann", "secret")), pool.ErrUnavailable)
 		c.want(NewBackend(c.Dialer, false).Ready(), nil)
 	})
 }
@@ -131,7 +131,7 @@ func TestASilentConnectionEnds(t *testing.T) {
 		time.Sleep(time.Hour)
 		c.wantEach(publish(c.open(conn), to("q")), nil)
 		c.servers[0].hold(&c.servers[0].frozen)
-		c.within(2*defaultHeartbeat, func() { <-conn.Done() })
+		c.within(2*defaultHeartbeat, func() { <-conn.done })
 	})
 }
 

@@ -1,19 +1,20 @@
 package upstream
 
 import (
+	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"postern/internal/clienttls"
 )
 
 const (
@@ -42,10 +43,16 @@ type endpoint struct {
 var errSyntax = errors.New("write it as amqp://HOST:PORT or amqps://USER:PASSWORD@HOST:PORT/VHOST, " +
 	"with any of @ : / ? # % , and space in the user, password or vhost percent-encoded, and numbers as digits")
 
+// ParseURL fails if part of a password may have been taken for the host, as an @
+// or a # after it shows. It gives no error, which would quote the password.
+func ParseURL(text string) (_ *url.URL, ok bool) {
+	u, err := url.Parse(text)
+	return u, err == nil && u.Opaque == "" && u.Fragment == "" && !strings.Contains(u.EscapedPath()+u.RawQuery, "@")
+}
+
 func parseEndpoint(text string) (endpoint, error) {
-	parsed, err := url.Parse(text)
-	// An @ after the host means that part of a password was taken for the host.
-	if err != nil || parsed.Hostname() == "" || parsed.Fragment != "" || strings.Contains(parsed.EscapedPath()+parsed.RawQuery, "@") {
+	parsed, ok := ParseURL(text)
+	if !ok || parsed.Hostname() == "" {
 		return endpoint{}, errSyntax
 	}
 	uri, err := amqp.ParseURI(text)
@@ -99,25 +106,9 @@ func (e *endpoint) tlsConfig() (*tls.Config, error) {
 	if e.uri.Scheme != "amqps" {
 		return nil, nil
 	}
-	config := &tls.Config{ServerName: e.uri.Host, MinVersion: tls.VersionTLS12}
-	if e.uri.ServerName != "" {
-		config.ServerName = e.uri.ServerName
+	config, err := clienttls.Load(e.uri.CACertFile, e.uri.CertFile, e.uri.KeyFile)
+	if err == nil {
+		config.ServerName = cmp.Or(e.uri.ServerName, e.uri.Host)
 	}
-	if e.uri.CACertFile != "" {
-		authorities, err := os.ReadFile(e.uri.CACertFile)
-		if err != nil {
-			return nil, fmt.Errorf("cacertfile: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("cacertfile: %s holds no PEM certificate", e.uri.CACertFile)
-		}
-	}
-	if e.uri.CertFile != "" {
-		certificate, err := tls.LoadX509KeyPair(e.uri.CertFile, e.uri.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("certfile and keyfile: %w", err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
+	return config, err
 }

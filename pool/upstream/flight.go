@@ -79,12 +79,14 @@ func (f *flight) doubtUnmatched() {
 	}
 }
 
+// looksLike leaves out the timestamp, which RabbitMQ can be set to add, and the
+// expiration, which it rewrites.
 func (s sent) looksLike(returned *amqp.Return) bool {
 	m := s.Message
 	if m.RoutingKey() != returned.RoutingKey || m.Exchange() != returned.Exchange || !bytes.Equal(m.Body(), returned.Body) {
 		return false
 	}
-	publishing, _ := ToPublishing(m) // it was sent, so it converts
+	publishing, _ := toPublishing(m) // it was sent, so it converts
 	// RabbitMQ removes the first of these, and can be set to add the others.
 	for _, name := range [...]string{"BCC", "timestamp_in_ms", "x-routed-by"} {
 		delete(publishing.Headers, name)
@@ -94,5 +96,5 @@ func (s sent) looksLike(returned *amqp.Return) bool {
 		publishing.ContentType == returned.ContentType && publishing.ContentEncoding == returned.ContentEncoding &&
 		publishing.Type == returned.Type && publishing.AppId == returned.AppId && publishing.UserId == returned.UserId &&
 		publishing.ReplyTo == returned.ReplyTo && publishing.Priority == returned.Priority && publishing.DeliveryMode == returned.DeliveryMode &&
-		reflect.DeepEqual(FromTable(publishing.Headers), FromTable(returned.Headers))
+		reflect.DeepEqual(fromTable(publishing.Headers), fromTable(returned.Headers))
 }

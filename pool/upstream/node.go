@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"postern/internal/pause"
 )
 
 const (
@@ -92,7 +94,7 @@ func (n *node) monitor() {
 		if n.fault.Load() == nil {
 			n.probe(ctx)
 		}
-		for failures := 1; n.fault.Load() != nil && sleep(ctx, Backoff(failures, maxProbePause)); failures++ {
+		for failures := 1; n.fault.Load() != nil && pause.For(ctx, pause.Backoff(failures, maxProbePause)) == nil; failures++ {
 			n.probe(ctx)
 		}
 		select {

@@ -135,6 +135,54 @@ func TestAReturnIsToldFromItsLookalikes(t *testing.T) {
 	}
 }
 
+func TestAReturnIsToldByAnyPropertyThatRabbitMQKeeps(t *testing.T) {
+	plain := compose("", "q", message.Properties{}, "x")
+	with := func(p message.Properties) pool.Publishing { return compose("", "q", p, "x") }
+	for name, other := range map[string]pool.Publishing{
+		"exchange":         compose("known", "q", message.Properties{}, "x"),
+		"routing key":      compose("", "r", message.Properties{}, "x"),
+		"body":             compose("", "q", message.Properties{}, "y"),
+		"message_id":       with(message.Properties{MessageID: "a"}),
+		"correlation_id":   with(message.Properties{CorrelationID: "a"}),
+		"content_type":     with(message.Properties{ContentType: "a"}),
+		"content_encoding": with(message.Properties{ContentEncoding: "a"}),
+		"type":             with(message.Properties{Type: "a"}),
+		"app_id":           with(message.Properties{AppID: "a"}),
+		"user_id":          with(message.Properties{UserID: "ann"}),
+		"reply_to":         with(message.Properties{ReplyTo: "a"}),
+		"priority":         with(message.Properties{Priority: 1}),
+		"delivery_mode":    with(message.Properties{DeliveryMode: message.Persistent}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantOnlyTheSecondReturned(t, plain, other, other)
+			wantOnlyTheSecondReturned(t, other, plain, plain)
+		})
+	}
+}
+
+func TestAReturnIsKnownDespiteWhatRabbitMQRewrites(t *testing.T) {
+	sent := compose("", "q", message.Properties{MessageID: "b", Expiration: "007"}, "x")
+	back := compose("", "q", message.Properties{
+		MessageID: "b", Expiration: "7", Timestamp: 1, Headers: message.Table{{Name: "timestamp_in_ms", Value: int64(1000)}},
+	}, "x")
+	wantOnlyTheSecondReturned(t, to("q"), sent, back)
+}
+
+// wantOnlyTheSecondReturned has both messages in flight together, behind two that
+// make their exchanges known.
+func wantOnlyTheSecondReturned(t *testing.T, routed, unrouted, comesBackAs pool.Publishing) {
+	run(t, 1, func(c *cluster) {
+		c.script(func(s *session, d delivery) bool {
+			if d.Message = comesBackAs.Message; d.tag == 4 {
+				s.giveBack(d)
+			}
+			return false
+		})
+		outcomes := publish(c.open(c.logIn()), to("first"), compose("known", "q", message.Properties{}, "x"), routed, unrouted)
+		c.wantEach(outcomes, nil, nil, nil, pool.ErrUnroutable)
+	})
+}
+
 func TestANackOutOfOrderSurvivesAnAckOfMany(t *testing.T) {
 	run(t, 1, func(c *cluster) {
 		c.script(func(s *session, d delivery) bool {
@@ -299,6 +347,6 @@ func TestABrokerThatStopsReadingCostsBoundedTimeAndMemory(t *testing.T) {
 			c.within(time.Second, func() { channel.Publish(time.Now().Add(time.Second), batch) })
 			c.want(batch[0].Outcome, []error{pool.ErrUnconfirmed, pool.ErrUnconfirmed, pool.ErrUnavailable}[i])
 		}
-		c.within(writeTimeout, func() { <-conn.Done() })
+		c.within(writeTimeout, func() { <-conn.done })
 	})
 }

@@ -320,7 +320,7 @@ func (c *cluster) script(onPublish func(*session, delivery) bool) {
 	}
 }
 
-func (c *cluster) logIn() *Conn { return must(c.DialAs(c.Context(), "/", "ann", "secret")) }
+func (c *cluster) logIn() *Conn { return must(c.dialAs(c.Context(), "/", "ann", "secret")) }
 
 func (c *cluster) open(conn *Conn) *Channel {
 	channel := must(conn.openChannel(c.Context()))

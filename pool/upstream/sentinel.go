@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 	"go.uber.org/zap"
 
+	"postern/internal/pause"
 	"postern/pool"
 )
 
@@ -31,7 +32,7 @@ func (d *Dialer) standSentinel() {
 				d.logger.Warn("the login in the upstream URL cannot watch for alarms; it needs to write to amq.default in the URL's vhost", zap.Error(err))
 			}
 		}
-		if !sleep(d.ctx, Backoff(failures, limit)) {
+		if pause.For(d.ctx, pause.Backoff(failures, limit)) != nil {
 			return
 		}
 	}
@@ -61,7 +62,7 @@ func (d *Dialer) patrol() (rounds int, err error) {
 			return channel.TxRollback()
 		})
 		cancel()
-		if err != nil || !sleep(d.ctx, patience) {
+		if err != nil || pause.For(d.ctx, patience) != nil {
 			break
 		}
 	}
