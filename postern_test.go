@@ -104,7 +104,7 @@ func TestCloseCutsOffAStalledClient(t *testing.T) {
 }
 
 func TestAFailedStartReleasesEverything(t *testing.T) {
-	first := servertest.Start(t)
+	first := servertest.StartWith(t, postern.Config{HTTP: []string{servertest.ReserveAddress(t)}, AMQP: []string{servertest.ReserveAddress(t)}})
 	config := postern.Config{HTTP: first.HTTPAddresses(), AMQP: first.AMQPAddresses(), DataDir: first.Config.DataDir}
 	first.Close()
 	bad := config

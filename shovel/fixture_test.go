@@ -36,6 +36,9 @@ func startNode(t *testing.T, config postern.Config) *node {
 	t.Helper()
 	core, log := observer.New(zap.DebugLevel)
 	config.Logger, config.User, config.Password = zap.New(core), "admin", password
+	if config.AMQP == nil {
+		config.AMQP = []string{servertest.ReserveAddress(t)}
+	}
 	n := &node{Server: servertest.StartWith(t, config), t: t, log: log}
 	conn, err := amqp.Dial(n.AMQPURL)
 	n.must(err)
@@ -48,10 +51,8 @@ func startNode(t *testing.T, config postern.Config) *node {
 
 // stop returns the configuration that starts it again, on the same port.
 func (n *node) stop() postern.Config {
-	config := n.Config
-	config.AMQP = n.AMQPAddresses()
 	n.must(n.Server.Close())
-	return config
+	return n.Config
 }
 
 func (n *node) must(err error) {

@@ -19,7 +19,7 @@ import (
 	"postern/internal/servertest"
 )
 
-const patience = 30 * time.Second
+const patience = 3 * time.Minute // for RabbitMQ to take a whole backlog on a busy machine
 
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: patience}
 

@@ -23,15 +23,13 @@ const password = "open-sesame"
 
 func startCluster(t *testing.T) *servertest.Server {
 	t.Parallel()
-	return servertest.StartWith(t, postern.Config{User: "forwarder", Password: password})
+	return servertest.StartWith(t, postern.Config{AMQP: []string{servertest.ReserveAddress(t)}, User: "forwarder", Password: password})
 }
 
-// stop returns the configuration that starts a server again, on the same AMQP port.
+// stop returns the configuration that starts a server again.
 func stop(t *testing.T, s *servertest.Server) postern.Config {
-	config := s.Config
-	config.AMQP = s.AMQPAddresses()
 	check(t, s.Close())
-	return config
+	return s.Config
 }
 
 func startFront(t *testing.T, upstream string) (*servertest.Server, *observer.ObservedLogs) {
@@ -124,8 +122,11 @@ func TestEachVHostDrainsToItsOwnAndWaitsForIt(t *testing.T) {
 		statuses := front.Shovels().Statuses()
 		return len(statuses) == 2 && statuses[0].Forwarded == 1 && strings.Contains(statuses[1].LastError, "no such vhost")
 	})
+	// The queue must be there before the outbox is let in, or the message is parked.
+	check(t, cluster.Broker().PutUser(auth.NewUser("owner", password)))
+	addVHost(cluster.Broker(), "owner")
+	declare(t, open(t, strings.Replace(cluster.AMQPURL, "forwarder", "owner", 1)+"later"), "q", nil)
 	addVHost(cluster.Broker(), "forwarder")
-	declare(t, open(t, cluster.AMQPURL+"later"), "q", nil)
 	awaitDrain(t, front)
 	expect(t, open(t, cluster.AMQPURL), "q", first)
 	expect(t, open(t, cluster.AMQPURL+"later"), "q", later)
