@@ -38,8 +38,8 @@ func testRabbitHole(t *testing.T, c client) {
 
 	t.Run("node", func(t *testing.T) {
 		overview := must(h.Overview())
+		eventually(t, "the node's first statistics", func() bool { return must(h.ListNodes())[0].MemUsed > 0 })
 		expect(t, must(h.GetNode(overview.Node)).IsRunning, true)
-		expect(t, must(h.ListNodes())[0].MemUsed > 0, true)
 		expect(t, must(h.GetClusterName()).Name != "", true)
 		expect(t, must(h.Whoami()).Name, c.user)
 		port := must(amqp.ParseURI(c.amqpURL)).Port

@@ -15,9 +15,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"postern/internal/rabbittest"
 )
 
 // besideAMQP returns the URL of one of the ports that scripts/rabbitmq-peer counts up.
@@ -31,8 +34,32 @@ func clientOfRabbitMQ(t testing.TB, amqpURL string) client {
 	return client{t: t, url: besideAMQP(amqpURL, 1), amqpURL: amqpURL, user: uri.Username, password: uri.Password}.withVHost()
 }
 
+// node is these tests' own. A health check covers every vhost, and fails on one
+// that another package is adding or deleting.
+const node = rabbittest.Node(7)
+
+var (
+	claimed   bool
+	startNode = sync.OnceValue(func() (err error) {
+		if err = node.Claim(); err == nil {
+			claimed = true
+			_, err = node.Run("start")
+		}
+		return err
+	})
+)
+
+func TestMain(m *testing.M) {
+	if m.Run(); claimed {
+		must(node.Run("stop"))
+	}
+}
+
 func rabbitMQ(t testing.TB) client {
-	c := clientOfRabbitMQ(t, cmp.Or(os.Getenv("POSTERN_TEST_RABBITMQ"), "amqp://guest:guest@127.0.0.1:21000/"))
+	if err := startNode(); err != nil {
+		t.Fatal(err)
+	}
+	c := clientOfRabbitMQ(t, "amqp://guest:guest@"+node.Address()+"/")
 	t.Cleanup(func() { c.call("DELETE vhosts/$V", "") })
 	return c
 }
