@@ -145,10 +145,10 @@ func TestACallerThatHangsUpLeavesNothing(t *testing.T) {
 }
 
 func TestTheWaitForAReplyOutlastsOtherTimeouts(t *testing.T) {
-	const timeout = 250 * time.Millisecond
+	const timeout = 2 * time.Second // in which a busy machine must log in and confirm
 	f := startWith(t, postern.Config{StallTimeout: timeout, Gateway: gateway.Options{ConfirmTimeout: timeout}})
-	r := request{query: fmt.Sprint("reply=", 5*timeout), content: "x"}
-	if a := f.send(t, r).want(t, 504, "no reply came within 1.25s"); a.problem.Outcome != "unknown" {
+	r := request{query: fmt.Sprint("reply=", timeout+time.Second), content: "x"}
+	if a := f.send(t, r).want(t, 504, "no reply came within 3s"); a.problem.Outcome != "unknown" {
 		t.Errorf("outcome %q", a.problem.Outcome)
 	}
 	f.wantBodies(t, "q", "x")

@@ -28,15 +28,22 @@ func TestDifferencesOnPurpose(t *testing.T) {
 	}
 }
 
+// roundsToSettle carry a step through two writes to a quorum queue's log, as a dead letter needs.
+const roundsToSettle = 6
+
 // lastAnswers plays a script on one channel, and returns the answers to its last step.
 func (r *realm) lastAnswers(t *testing.T, address string, script []command) (last string) {
 	s, played := newSession(r, address), transcript{}
 	probes := []step{{place{censusConnection, firstCensusChannel}, []command{{method: &wire.QueueDeclare{Queue: "q", Passive: true}}}}}
+	logPlace := place{censusConnection, firstCensusChannel + 1}
+	s.census([]step{{logPlace, []command{{method: &wire.QueueDeclare{Queue: "log", Durable: true, Arguments: table("x-queue-type", "quorum")}}}}})
+	// All quorum queues share one log, so the purge of this one is answered after what the others have written.
+	probes = append(probes, step{logPlace, []command{{method: &wire.QueuePurge{Queue: "log"}}}})
 	for _, c := range script {
 		st := step{place{0, 1}, []command{c}}
 		s.play(st)
-		// With no transcript to wait for, a quorum queue needs time to write its log.
-		for start := time.Now(); time.Since(start) < 30*time.Millisecond; {
+		time.Sleep(2 * time.Millisecond) // past the shortest expiration
+		for range roundsToSettle {
 			s.census(probes)
 			s.barrier(s.scriptedPlaces()...)
 		}

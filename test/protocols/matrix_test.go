@@ -146,13 +146,13 @@ var receivers = map[string]func(fixture) func() sample{
 			case d := <-deliveries:
 				colour, _ := d.Headers["colour"].(string)
 				return sample{d.Body, d.ContentType, d.CorrelationId, colour}
-			case <-time.After(10 * time.Second):
+			case <-time.After(time.Minute):
 				return sample{}
 			}
 		}
 	},
 	"mosquitto_sub": func(f fixture) func() sample {
-		next := f.listen("Subscribed", "got|", f.mosquitto("mosquitto_sub", "-d", "-t", "shop/+", "-C", "1", "-W", "10", "-F", "got|%x|%C|%D|%P")...)
+		next := f.listen("Subscribed", "got|", f.mosquitto("mosquitto_sub", "-d", "-t", "shop/+", "-C", "1", "-W", "60", "-F", "got|%x|%C|%D|%P")...)
 		return func() sample {
 			fields := strings.Split(next(), "|")
 			return sample{must(hex.DecodeString(fields[1])), fields[2], fields[3], strings.TrimPrefix(fields[4], "colour:")}

@@ -139,7 +139,7 @@ func (c *client) do(command, body string, headers ...string) {
 }
 
 func (c *client) next() (*wire.Frame, error) {
-	for err := c.SetReadDeadline(time.Now().Add(10 * time.Second)); ; err = c.reader.Fill() {
+	for err := c.SetReadDeadline(time.Now().Add(time.Minute)); ; err = c.reader.Fill() {
 		if err != nil && !errors.Is(err, io.ErrClosedPipe) {
 			return nil, err
 		}

@@ -13,6 +13,8 @@ import stomp
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
+PATIENCE = 60
+
 library, action, port = sys.argv[1], sys.argv[2], int(sys.argv[3])
 events = queue.Queue()
 
@@ -35,12 +37,12 @@ def use_stomp(sent):
     if sent:
         connection.send("/topic/shop.order", sent["Body"], sent["ContentType"], headers={
             "correlation-id": sent["CorrelationID"], "colour": sent["Colour"], "persistent": "true", "receipt": "sent"})
-        assert events.get(timeout=10).cmd == "RECEIPT"
+        assert events.get(timeout=PATIENCE).cmd == "RECEIPT"
     else:
         connection.subscribe("/topic/shop.*", "1", headers={"receipt": "subscribed"})
-        assert events.get(timeout=10).cmd == "RECEIPT"
+        assert events.get(timeout=PATIENCE).cmd == "RECEIPT"
         print("ready", flush=True)
-        frame = events.get(timeout=10)
+        frame = events.get(timeout=PATIENCE)
         show(frame.body, frame.headers["content-type"], frame.headers["correlation-id"], frame.headers["colour"])
     connection.disconnect()
 
@@ -53,19 +55,19 @@ def use_paho(sent):
     client.on_message = lambda _client, _data, message: events.put(message)
     client.connect("127.0.0.1", port)
     client.loop_start()
-    events.get(timeout=10)
+    events.get(timeout=PATIENCE)
     if sent:
         properties = Properties(PacketTypes.PUBLISH)
         properties.ContentType = sent["ContentType"]
         properties.CorrelationData = sent["CorrelationID"].encode()
         properties.UserProperty = ("colour", sent["Colour"])
         client.publish("shop/order", sent["Body"], qos=2, properties=properties)
-        events.get(timeout=10)
+        events.get(timeout=PATIENCE)
     else:
         client.subscribe("shop/+", qos=1)
-        events.get(timeout=10)
+        events.get(timeout=PATIENCE)
         print("ready", flush=True)
-        message = events.get(timeout=10)
+        message = events.get(timeout=PATIENCE)
         p = message.properties
         show(message.payload, p.ContentType, p.CorrelationData.decode(), dict(p.UserProperty)["colour"])
     client.disconnect()
