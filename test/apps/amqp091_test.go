@@ -23,10 +23,6 @@ const amqp091 = "github.com/rabbitmq/amqp091-go"
 // open, which fails the suite's leak check. amqp091_subjects_test.go stands in.
 var leftOut = []string{"TestIntegrationRecoverNotImplemented", "TestRabbitMQQueueNackMultipleRequeue", "TestRabbitMQQueueTTLGet"}
 
-// recoveryReruns allows for a fault of amqp091-go 1.17 on a busy machine: a call that
-// closes its channel races the channel's automatic recovery, and one of them hangs.
-const recoveryReruns = 2
-
 const (
 	// alarmTest blocks every publisher, so it runs alone.
 	alarmTest = "TestConnection_Close_WhenMemoryAlarmIsActive"
@@ -49,26 +45,21 @@ func TestAMQP091sOwnSuite(t *testing.T) {
 
 	tools := t.TempDir()
 	suite, rabbitmqctl := filepath.Join(tools, "suite"), filepath.Join(tools, "rabbitmqctl")
-	run(t, "go", "test", "-c", "-o", suite, "-vet=off", "-tags=integration", amqp091)
+	buildSuite(t, suite)
+	mended := filepath.Join(tools, "mended")
+	buildSuite(t, mended, "-modfile", mendClient(t))
 	run(t, "go", "build", "-o", tools, "postern/cmd/postern")
 	check(t, os.WriteFile(rabbitmqctl, []byte("#!/bin/sh\nexec \"${0%/*}/postern\" ctl \"$@\"\n"), 0o700))
 
 	// The suite has this address written into it, and closes connections there. If
 	// another server has it, starting fails and the suite does not run.
 	server := servertest.StartWith(t, postern.Config{Management: []string{"localhost:15672"}})
-	try := func(names []string) (notPassed []string, output []byte, err error) {
-		command := exec.CommandContext(t.Context(), suite, "-test.v", "-test.timeout=2m", "-test.run=^("+strings.Join(names, "|")+")$")
+	mustPass := func(suite string, names []string) {
+		command := exec.CommandContext(t.Context(), suite, "-test.v", "-test.timeout=4m", "-test.run=^("+strings.Join(names, "|")+")$")
 		command.Env = append(os.Environ(), "AMQP_URL="+server.AMQPURL, "RABBITMQ_RABBITMQCTL_PATH="+rabbitmqctl,
 			"POSTERN_DATA_DIR="+server.Config.DataDir, "POSTERN_MANAGEMENT_URL=")
-		output, err = command.CombinedOutput()
-		return slices.DeleteFunc(names, func(name string) bool { return bytes.Contains(output, []byte("--- PASS: "+name+" ")) }), output, err
-	}
-	mustPass := func(names []string) {
-		notPassed, output, err := try(names)
-		for rerun := 0; rerun < recoveryReruns && len(notPassed) > 0 && slices.Contains(recoveries, notPassed[0]); rerun++ {
-			t.Logf("%s\nthese run again: %v", output, notPassed)
-			notPassed, output, err = try(notPassed)
-		}
+		output, err := command.CombinedOutput()
+		notPassed := slices.DeleteFunc(names, func(name string) bool { return bytes.Contains(output, []byte("--- PASS: "+name+" ")) })
 		if err != nil || len(notPassed) > 0 {
 			t.Errorf("%s\n%v; these did not pass: %v", output, err, notPassed)
 		}
@@ -82,12 +73,41 @@ func TestAMQP091sOwnSuite(t *testing.T) {
 		}
 	}
 	var running sync.WaitGroup
-	for _, names := range dealt {
-		running.Go(func() { mustPass(names) })
+	running.Go(func() { mustPass(suite, dealt[0]) })
+	for _, names := range dealt[1:] {
+		running.Go(func() { mustPass(mended, names) })
 	}
 	running.Wait()
-	mustPass([]string{alarmTest})
+	mustPass(suite, []string{alarmTest})
 	t.Logf("ran %d tests", len(tests)+1)
+}
+
+func buildSuite(t *testing.T, path string, flags ...string) {
+	run(t, "go", slices.Concat([]string{"test", "-c", "-o", path, "-vet=off", "-tags=integration"}, flags, []string{amqp091})...)
+}
+
+// mendClient returns a go.mod whose amqp091-go lacks a race of its automatic recovery, which
+// hangs on RabbitMQ too. Channel.call sends a request and only then looks up where the answer
+// will come. If the answer closes the channel and recovery reopens it in between, the call
+// takes recovery's open-ok, or waits for ever. The copy looks first.
+func mendClient(t *testing.T) (modFile string) {
+	const (
+		send   = "\tif err := ch.send(req); err != nil {\n\t\treturn err\n\t}\n\n\tif req.wait() {\n"
+		lookUp = "\t\tch.m.Lock()\n\t\terrors := ch.errors\n\t\trpc := ch.rpc\n\t\tch.m.Unlock()\n"
+	)
+	directory := t.TempDir()
+	client, modFile := filepath.Join(directory, "client"), filepath.Join(directory, "go.mod")
+	check(t, os.CopyFS(client, os.DirFS(directoryOf(t, amqp091))))
+	source, err := os.ReadFile(filepath.Join(client, "channel.go"))
+	check(t, err)
+	before, after, found := strings.Cut(string(source), send+lookUp)
+	if !found {
+		t.Fatal("Channel.call has changed; if its race is gone, run all of the suite unchanged")
+	}
+	check(t, os.WriteFile(filepath.Join(client, "channel.go"), []byte(before+lookUp+send+after), 0o600))
+	run(t, "cp", "../../go.mod", "../../go.sum", directory)
+	run(t, "go", "mod", "edit", "-replace", amqp091+"="+client, modFile)
+	return modFile
 }
 
 func run(t *testing.T, program string, arguments ...string) {
@@ -97,12 +117,16 @@ func run(t *testing.T, program string, arguments ...string) {
 	}
 }
 
+func directoryOf(t *testing.T, module string) string {
+	directory, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", module).Output()
+	check(t, err)
+	return strings.TrimSpace(string(directory))
+}
+
 // integrationTestsOf omits a module's unit tests and examples, which need no
 // broker or dial addresses of their own.
 func integrationTestsOf(t *testing.T, module, pattern string) (tests []string) {
-	directory, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", module).Output()
-	check(t, err)
-	files, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(directory)), pattern))
+	files, err := filepath.Glob(filepath.Join(directoryOf(t, module), pattern))
 	check(t, err)
 	declaration := regexp.MustCompile(`(?m)^func (Test\w+)\(\w+ \*testing\.T\)`)
 	for _, file := range files {

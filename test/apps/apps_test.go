@@ -1,5 +1,5 @@
-// Package apps_test runs other people's software, unchanged, against a whole
-// Postern. It fakes nothing, and measures no speed.
+// Package apps_test runs other people's software against a whole Postern, unchanged
+// but for one race (see mendClient). It fakes nothing, and measures no speed.
 package apps_test
 
 import (
