@@ -36,6 +36,8 @@ type Options struct {
 	MQTT  string // mqtt://USER:PASSWORD@HOST:PORT
 	// Socket, if set, is the path of a Unix socket that leads to the gateway.
 	Socket string
+	// Directory is where [Disk] writes.
+	Directory string
 
 	// Sending stops at whichever of these comes first.
 	Duration time.Duration

@@ -45,7 +45,13 @@ var (
 
 	posternServer  = &service{start: startPostern}
 	rabbitMQServer = &service{start: startRabbitMQ}
+	noServer       = &service{start: func(*lab) (*endpoints, error) { return &endpoints{pids: []int{os.Getpid()}}, nil }}
 )
+
+// diskFor is the peer of a row that the disk may limit.
+func diskFor(size, unconfirmed int) peer {
+	return peer{contender: contender{name: "disk", server: noServer, workload: loadtest.Disk{Size: size, Unconfirmed: unconfirmed}}}
+}
 
 // A service is a server that is started when it is first needed, and runs until the end.
 type service struct {

@@ -171,6 +171,9 @@ func (s settings) play(ctx context.Context, l *lab, r row) (outcome, error) {
 	contenders := s.contenders(r)
 	pass := func(label string, duration time.Duration, rate float64, results map[contender][]loadtest.Result) error {
 		for _, c := range contenders {
+			if c.server == noServer && rate > 0 {
+				continue // The disk alone has a rate, but no latency to compare.
+			}
 			result, err := l.run(ctx, c, cmp.Or(c.workload, r.workload), loadtest.Options{Duration: duration, Count: s.count, Rate: rate})
 			if err != nil {
 				return fmt.Errorf("%s, %s: %w", r.id, c.name, err)
@@ -202,7 +205,7 @@ func (l *lab) run(ctx context.Context, c contender, workload loadtest.Workload, 
 	}
 	to := l.running[c.server]
 	options.AMQP, options.ServerCPU = to.amqp, func() time.Duration { return cpuTime(to.pids) }
-	options.MQTT, options.STOMP = to.mqtt, to.stomp
+	options.MQTT, options.STOMP, options.Directory = to.mqtt, to.stomp, l.scratch
 	if c.http {
 		options.HTTP = to.http
 	}

@@ -96,8 +96,8 @@ func rows() []row {
 	fanout.Queues.Exchange = "fanout"
 	topic.Queues.Exchange, topic.Queues.Bindings = "topic", 10_000
 
-	overAMQP := func(id, title string, workload loadtest.Workload, offered, target float64) row {
-		return row{id, title, workload, throughput, offered, posternBroker, []peer{{rabbitMQ, target}}}
+	overAMQP := func(id, title string, workload loadtest.Workload, offered, target float64, others ...peer) row {
+		return row{id, title, workload, throughput, offered, posternBroker, append([]peer{{rabbitMQ, target}}, others...)}
 	}
 	ruled := func(rule loadtest.Rule, title string, target float64) row {
 		with := a2
@@ -131,8 +131,8 @@ func rows() []row {
 		ruled(loadtest.LengthLimit, "A2 with a length limit", 0.5),
 		ruled(loadtest.DeadLettering, "A2 with a dead-letter exchange", 0.5),
 		ruled(loadtest.AllDeadLettered, "A2, every message dead-lettered", 0),
-		overAMQP("A3", "A2 with 64 KiB", a3, 1000, 3),
-		overAMQP("A4", "A2, one at a time", a4, 500, 4),
+		overAMQP("A3", "A2 with 64 KiB", a3, 1000, 3, diskFor(a3.Size, a3.Unconfirmed)),
+		overAMQP("A4", "A2, one at a time", a4, 500, 4, diskFor(a4.Size, a4.Unconfirmed)),
 		overAMQP("A5-fanout", "Fan-out to 10 queues", fanout, 2000, 10),
 		overAMQP("A5-topic", "Topic, 10,000 bindings", topic, 4000, 10),
 		overAMQP("A5-queues", "A2 over 1,000 queues", manyQueues, 500, 10),

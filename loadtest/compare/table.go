@@ -88,7 +88,7 @@ func tabulate(outcomes []outcome) (r report) {
 	}
 	for _, o := range outcomes {
 		for _, c := range (settings{}).contenders(o.row) {
-			if o.flatOut[c] == nil {
+			if o.flatOut[c] == nil || c.server == noServer {
 				continue
 			}
 			timed, offered := o.paced[c], ""

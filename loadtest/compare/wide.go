@@ -39,7 +39,8 @@ func wideRows(usualPost loadtest.HTTP, usualPublish loadtest.AMQP) []row {
 	post("2000", "2,000 connections", func(w *loadtest.HTTP) { w.Connections = 2000 })
 	for _, size := range []int{1 << 10, 64 << 10, 1 << 20, 16 << 20} {
 		id, title := sizeNames(size)
-		post(id, title, func(w *loadtest.HTTP) { w.Size, w.Connections = size, inFlight(w.Connections, size) })
+		connections := inFlight(usualPost.Connections, size)
+		post(id, title, func(w *loadtest.HTTP) { w.Size, w.Connections = size, connections }).besideDisk(size, connections)
 	}
 
 	publish("headers", "30 headers", func(w *loadtest.AMQP) { w.Headers = 30 })
@@ -48,11 +49,12 @@ func wideRows(usualPost loadtest.HTTP, usualPublish loadtest.AMQP) []row {
 	publish("consumers", "100 consumers with a prefetch of 20", func(w *loadtest.AMQP) { w.Queues.Consumers, w.Queues.Prefetch = 100, 20 })
 	for _, size := range []int{1 << 10, 1 << 20, 16 << 20} {
 		id, title := sizeNames(size)
-		publish(id, title, func(w *loadtest.AMQP) { w.Size, w.Unconfirmed = size, inFlight(w.Unconfirmed, size) })
+		unconfirmed := inFlight(usualPublish.Unconfirmed, size)
+		publish(id, title, func(w *loadtest.AMQP) { w.Size, w.Unconfirmed = size, unconfirmed }).besideDisk(size, unconfirmed)
 	}
-	publish("backlog", "16 KiB and no consumer, so that checkpoints run", func(w *loadtest.AMQP) {
-		w.Size, w.Unconfirmed, w.Queues.Consumers = 16<<10, 200, 0
-	}).offered = 4000
+	piling := usualPublish
+	piling.Size, piling.Unconfirmed, piling.Queues.Consumers = 16<<10, 200, 0
+	add("backlog", "16 KiB and no consumer, so that checkpoints run", piling).besideDisk(piling.Size, piling.Unconfirmed).offered = 4000
 
 	messages, queues := usualPublish.Messages, usualPublish.Queues
 	add("tx", "transactions of one message", loadtest.Transactions{Messages: messages, Queues: queues, Each: 1})
@@ -66,6 +68,14 @@ func wideRows(usualPost loadtest.HTTP, usualPublish loadtest.AMQP) []row {
 	backlog("requeue", "50,000 requeued at once")
 	backlog("expiry", "50,000 expire at once")
 	return wide
+}
+
+// besideDisk adds the disk as a peer, if the messages are large enough for it to be the limit.
+func (r *row) besideDisk(size, unconfirmed int) *row {
+	if size >= 16<<10 {
+		r.peers = append(r.peers, diskFor(size, unconfirmed))
+	}
+	return r
 }
 
 func sizeNames(size int) (id, title string) {
