@@ -182,7 +182,7 @@ func (b backlog) drain(address, name string) (time.Duration, error) {
 }
 
 func checkUnacked(ctx context.Context, s *subject) error {
-	const channelLimit = 262_144 // as docs/queues.md gives it
+	const channelLimit = 262_144 // as docs/limits.md gives it
 	b := backlog{kind: "messages of 4 KiB", count: scaled(400_000), size: 4 << 10, properties: persistent}
 	held := min(b.count, channelLimit)
 	if _, err := b.fill(s.AMQP); err != nil {
