@@ -36,7 +36,7 @@ func (w Churn) Run(ctx context.Context, o Options) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		defer c.Leave()
+		defer func() { _ = c.Leave() }()
 		if err := c.CallAll(setup...); err != nil {
 			return Result{}, err
 		}

@@ -30,7 +30,7 @@ func (w Transactions) Run(ctx context.Context, o Options) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		defer c.Leave()
+		defer func() { _ = c.Leave() }()
 		frames := bytes.Repeat(c.AppendPublish(nil, "", queues.names[0], m), w.Each)
 		frames = append(frames, bare.Encode(&wire.TxCommit{})...)
 		commit := func() error { _, err := c.Ask(frames); return err }

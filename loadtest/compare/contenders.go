@@ -50,7 +50,7 @@ var (
 
 // diskFor is the peer of a row that the disk may limit.
 func diskFor(size, unconfirmed int) peer {
-	return peer{contender: contender{name: "disk", server: noServer, workload: loadtest.Disk{Size: size, Unconfirmed: unconfirmed}}}
+	return peer{name: "disk", server: noServer, workload: loadtest.Disk{Size: size, Unconfirmed: unconfirmed}}
 }
 
 // A service is a server that is started when it is first needed, and runs until the end.
