@@ -109,7 +109,8 @@ func TestPerObjectIsTextWithEachSeriesOnce(t *testing.T) {
 		request := must(http.NewRequest(http.MethodGet, url+"/per-object", nil))
 		request.Header.Set("Accept", "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited,text/plain;q=0.5")
 		request.Header.Set("Accept-Encoding", coding)
-		response := must(httpClient.Do(request))
+		response, err := httpClient.Do(request)
+		check(err)
 		defer response.Body.Close()
 		var body io.Reader = response.Body
 		if coding == "gzip" {
