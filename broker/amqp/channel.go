@@ -115,10 +115,7 @@ func (ch *channel) handlePublish(payload []byte) error {
 		return blameID(wire.IDBasicPublish, broker.NotImplemented.Errorf("immediate=true"))
 	}
 	ch.address, ch.mandatory, ch.state = append(ch.address[:0], address...), mandatory, wantHeader
-	if !ch.connection.admitted {
-		return ch.connection.admit()
-	}
-	return nil
+	return ch.connection.admit()
 }
 
 func (ch *channel) handleHeader(payload []byte) error {

@@ -31,7 +31,6 @@ type connection struct {
 	channels   map[uint16]*channel
 	recent     *channel   // spares a run of frames the lookup
 	staged     []*channel // have work to flush
-	admitted   bool       // the broker had room for this read's publishes
 	assembling int        // bytes of messages that are not complete
 }
 
@@ -120,7 +119,6 @@ func (c *connection) nextRead() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	c.admitted = false
 	if err := c.out.BeforeRead(silentIntervals*c.heartbeat, c.assembling+c.reader.Unfinished()); err != nil {
 		return err
 	}
@@ -228,14 +226,8 @@ func (c *connection) openChannel(id uint16, method wire.Method) error {
 
 // admit holds a publisher back until the broker has room.
 func (c *connection) admit() error {
-	if c.admitted = true; c.broker.Congested() == nil {
-		return nil
-	}
-	if err := c.flush(); err != nil {
-		return err
-	}
 	var announced bool
-	err := c.out.AwaitBroker(c.broker, func(reason string) {
+	err := c.out.Admit(c.broker, c.flush, func(reason string) {
 		if announced = c.out.capabilities.blocked; announced {
 			c.out.reply(0, &wire.ConnectionBlocked{Reason: reason})
 		}

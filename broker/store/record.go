@@ -130,7 +130,3 @@ func (s *Store) damaged(name string, offset int64, err error) error {
 }
 
 func pageAligned[N int | int64](n N) N { return (n + pageSize - 1) &^ (pageSize - 1) }
-
-func padToPage(record []byte) []byte {
-	return append(record, make([]byte, pageAligned(len(record))-len(record))...)
-}
