@@ -23,12 +23,8 @@ func (w Disk) Run(ctx context.Context, o Options) (_ Result, err error) {
 		return Result{}, err
 	}
 	defer dir.Close()
-	created, err := dir.Create(name)
+	file, err := dir.CreateUncached(name)
 	if err != nil {
-		return Result{}, err
-	}
-	file, err := dir.OpenUncached(name)
-	if err := errors.Join(err, created.Close()); err != nil {
 		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, file.Close(), dir.Remove(name), dir.SyncDir()) }()

@@ -3,6 +3,8 @@ package store
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"slices"
 
 	"postern/broker/store/vfs"
 )
@@ -23,11 +25,11 @@ type logWriter struct {
 	sizes   [2]int64
 	nominal int64 // the size at which a log is due to be left
 	stage   *stage
+	header  [headerSize]byte
 }
 
-func newLogWriter(nominal int64) logWriter {
-	return logWriter{nominal: nominal, stage: newStage(max(2*pageSize, int(pageAligned(nominal/32))))}
-}
+// cachedPart is still in the processor's cache after it has been copied.
+const cachedPart = 128 << 10
 
 // zeros is never written to, so it costs no memory.
 var zeros = make([]byte, 1<<20)
@@ -35,8 +37,19 @@ var zeros = make([]byte, 1<<20)
 // write appends the next commit and makes it durable.
 func (w *logWriter) write(payload *batch, identity uint64) error {
 	file := w.files[w.file]
-	end, err := w.stage.write(file, w.offset, payload, identity, w.commit+1)
-	if err != nil {
+	w.stage.begin(file, w.offset)
+	sum := putHeader(w.header[:], identity, w.commit+1, payload.size())
+	w.stage.add(w.header[:])
+	for piece := range payload.pieces() {
+		for part := range slices.Chunk(piece, cachedPart) {
+			w.stage.add(part)
+			sum = crc32.Update(sum, castagnoli, part)
+		}
+	}
+	putChecksum(w.header[:], sum)
+	w.stage.amend(w.header[:])
+	end := w.stage.padToPage()
+	if err := w.stage.finish(); err != nil {
 		return err
 	}
 	if end > w.sizes[w.file] {

@@ -1,15 +1,11 @@
 package store
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
-
-	"postern/broker/store/vfs"
 )
 
 const (
@@ -79,31 +75,36 @@ func (s *Store) readBlock(at extent) ([]Entry, error) {
 // A segmentWriter fills a new segment.
 type segmentWriter struct {
 	*segment
-	file       vfs.File
-	out        *bufio.Writer
-	persistent bool
+	out        *stage
+	persistent bool // if not, a restart drops all that it holds
 }
 
-func (s *Store) createSegment(g *segment) (*segmentWriter, error) {
-	file, err := s.fs.Create(g.name())
+// createSegment keeps what must be synced out of the page cache, which would
+// only slow it down. What need not be may be gone before it reaches the disk.
+func (s *Store) createSegment(g *segment, persistent bool) (*segmentWriter, error) {
+	create := s.fs.Create
+	if persistent {
+		create = s.fs.CreateUncached
+	}
+	file, err := create(g.name())
 	if err != nil {
 		return nil, err
 	}
-	return &segmentWriter{segment: g, file: file, out: bufio.NewWriterSize(io.NewOffsetWriter(file, 0), 64<<10)}, nil
+	s.segmentStage.begin(file, 0)
+	return &segmentWriter{g, s.segmentStage, persistent}, nil
 }
 
 func (w *segmentWriter) add(record []byte, count int) (extent, error) {
 	at := extent{w.segment, w.size, int64(len(record)), int64(count)}
 	w.size += at.length
-	_, err := w.out.Write(record)
-	return at, err
+	w.out.add(record)
+	return at, w.out.err
 }
 
-// finish skips the sync if a restart would drop all that the segment holds.
 func (w *segmentWriter) finish() error {
-	err := w.out.Flush()
+	err := w.out.finish()
 	if err == nil && w.persistent {
-		err = fatalOnError(w.file.Sync())
+		err = fatalOnError(w.out.file.Sync())
 	}
-	return errors.Join(err, w.file.Close())
+	return errors.Join(err, w.out.file.Close())
 }

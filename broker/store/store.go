@@ -75,7 +75,9 @@ type Store struct {
 	log     logWriter
 	crowded bool // several transactions waited during the last commit
 
-	lastFile uint64 // belongs to whoever is checkpointing
+	// These belong to whoever is checkpointing.
+	lastFile     uint64
+	segmentStage *stage
 
 	mu       sync.Mutex // held for a transaction; guards the rest, all lanes and all blocks
 	err      error
@@ -127,18 +129,19 @@ func Open(fs vfs.FS, options Options) (*Store, error) {
 func newStore(fs vfs.FS, options Options) *Store {
 	options.setDefaults()
 	s := &Store{
-		fs:       fs,
-		options:  options,
-		readers:  make(chan struct{}, 4),
-		wake:     make(chan struct{}, 1),
-		stopping: make(chan struct{}),
-		failed:   make(chan struct{}),
-		log:      newLogWriter(options.LogSize),
-		lanes:    map[uint64]*Lane{},
-		values:   valueTable{byKey: map[string]value{}},
-		segments: map[uint64]*segment{},
-		cache:    cache{budget: options.MemoryBudget},
-		forming:  newCommit(),
+		fs:           fs,
+		options:      options,
+		readers:      make(chan struct{}, 4),
+		wake:         make(chan struct{}, 1),
+		stopping:     make(chan struct{}),
+		failed:       make(chan struct{}),
+		log:          logWriter{nominal: options.LogSize, stage: newStage(options.LogSize)},
+		segmentStage: newStage(options.LogSize),
+		lanes:        map[uint64]*Lane{},
+		values:       valueTable{byKey: map[string]value{}},
+		segments:     map[uint64]*segment{},
+		cache:        cache{budget: options.MemoryBudget},
+		forming:      newCommit(),
 	}
 	s.lazy = time.AfterFunc(lazyDelay, s.commitLazyChanges)
 	s.lazy.Stop()

@@ -77,6 +77,12 @@ func (d *Dir) Create(name string) (File, error) { return d.open(name, os.O_CREAT
 // Open implements [FS].
 func (d *Dir) Open(name string) (File, error) { return d.open(name, 0) }
 
+// OpenUncached implements [FS].
+func (d *Dir) OpenUncached(name string) (File, error) { return d.uncache(name, d.Open) }
+
+// CreateUncached implements [FS].
+func (d *Dir) CreateUncached(name string) (File, error) { return d.uncache(name, d.Create) }
+
 // Rename implements [FS].
 func (d *Dir) Rename(from, to string) error { return os.Rename(d.Path(from), d.Path(to)) }
 

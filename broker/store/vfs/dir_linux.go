@@ -8,9 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OpenUncached implements [FS].
-func (d *Dir) OpenUncached(name string) (File, error) {
-	cached, err := d.Open(name)
+func (d *Dir) uncache(name string, open func(string) (File, error)) (File, error) {
+	cached, err := open(name)
 	if err != nil {
 		return nil, err
 	}

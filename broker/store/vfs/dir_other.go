@@ -2,8 +2,7 @@
 
 package vfs
 
-// OpenUncached implements [FS].
-func (d *Dir) OpenUncached(name string) (File, error) { return d.Open(name) }
+func (*Dir) uncache(name string, open func(string) (File, error)) (File, error) { return open(name) }
 
 func (osFile) Reserve(int64) error { return nil }
 

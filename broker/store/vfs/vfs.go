@@ -16,6 +16,8 @@ type FS interface {
 	// OpenUncached is Open for a file that is seldom read back. Writes of whole
 	// pages from page-aligned memory skip the page cache, where that is possible.
 	OpenUncached(name string) (File, error)
+	// CreateUncached is the same for Create.
+	CreateUncached(name string) (File, error)
 	Rename(from, to string) error
 	Remove(name string) error
 	List() ([]string, error)

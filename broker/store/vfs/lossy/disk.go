@@ -189,6 +189,9 @@ func (d *Disk) Open(name string) (vfs.File, error) {
 // OpenUncached implements [vfs.FS].
 func (d *Disk) OpenUncached(name string) (vfs.File, error) { return d.Open(name) }
 
+// CreateUncached implements [vfs.FS].
+func (d *Disk) CreateUncached(name string) (vfs.File, error) { return d.Create(name) }
+
 // Rename implements [vfs.FS].
 func (d *Disk) Rename(from, to string) error {
 	return d.do("rename", from, func() error { return d.change(nameChange{from, to, d.names[from]}) })
