@@ -135,14 +135,15 @@ func (l *Lane) append(e *Entry) {
 }
 
 func (l *Lane) blockWithRoom(size int64) *block {
-	if n := len(l.blocks); n > 0 {
+	var expected int // A lane that has filled one block is likely to fill the next.
+	if n := len(l.blocks); n > 0 && !l.blocks[n-1].sealed {
 		b := l.blocks[n-1]
-		if !b.sealed && len(b.entries) < maxBlockEntries && b.wireBytes+size <= l.store.options.BlockSize {
+		if expected = len(b.entries); expected < maxBlockEntries && b.wireBytes+size <= l.store.options.BlockSize {
 			return b
 		}
 	}
 	b := spareBlocks.Get().(*block)
-	b.lane = l
+	b.lane, b.entries = l, slices.Grow(b.entries, expected)
 	l.blocks = append(l.blocks, b)
 	l.store.unstored += b.memory()
 	return b
