@@ -18,7 +18,12 @@ import (
 	"postern/loadtest/internal/server"
 )
 
-const timesSooner = 20
+const (
+	timesSooner = 20
+	// checkpointCycle is about how many messages come between two checkpoints. A restart
+	// replays those since the last, so each round ends at another point of the cycle.
+	checkpointCycle = 400_000
+)
 
 // A crasher is a broker that can be killed and started again.
 type crasher interface {
@@ -47,9 +52,11 @@ func checkRestart(ctx context.Context, s *subject) (err error) {
 		}
 		contenders = append(contenders, &contender{peer, small, nil})
 	}
-	for range *rounds {
+	for round := range *rounds {
 		for _, c := range contenders {
-			took, err := timeRestart(ctx, c.crasher, c.backlog)
+			b := c.backlog
+			b.count += scaled(checkpointCycle) * round / *rounds
+			took, err := timeRestart(ctx, c.crasher, b)
 			if err != nil {
 				return err
 			}
@@ -57,13 +64,16 @@ func checkRestart(ctx context.Context, s *subject) (err error) {
 		}
 	}
 	median := func(i int) time.Duration { return slices.Sorted(slices.Values(contenders[i].times))[*rounds/2] }
+	spread := func(i int) string {
+		times := contenders[i].times
+		return fmt.Sprintf("%s (%s to %s)", loadtest.Span(median(i)), loadtest.Span(slices.Min(times)), loadtest.Span(slices.Max(times)))
+	}
 	const load = "Ready after SIGKILL, with "
 	if len(contenders) > 2 {
 		s.row(load+small.String(), fmt.Sprintf("%s, %.0f× sooner than a RabbitMQ classic queue's %s", loadtest.Span(median(0)),
 			float64(median(2))/float64(median(0)), loadtest.Span(median(2))), fmt.Sprint(timesSooner, "× sooner"), median(0)*timesSooner <= median(2))
 	}
-	s.row(load+large.String(), loadtest.Span(median(1)),
-		"a tenth's "+loadtest.Span(median(0)), median(1) <= median(0))
+	s.row(load+large.String(), spread(1), "a tenth's "+spread(0), median(1) <= median(0))
 	return nil
 }
 
