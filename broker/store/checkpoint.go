@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"io/fs"
-	"slices"
 
 	"go.uber.org/zap"
 )
@@ -65,7 +64,7 @@ func (s *Store) isLarge(rewrite laneRewrite) bool { return rewrite.size >= s.opt
 func (s *Store) writeSegment(c *cut, merges []*merge) (err error) {
 	g := &segment{number: s.takeFileNumber()}
 	c.created = append(c.created, g)
-	w, err := s.createSegment(g, slices.ContainsFunc(merges, func(m *merge) bool { return m.result.persistent }))
+	w, err := s.createSegment(g)
 	if err != nil {
 		return err
 	}
@@ -81,6 +80,7 @@ func (s *Store) writeSegment(c *cut, merges []*merge) (err error) {
 		if m.result.extent, err = w.add(record, len(entries)); err != nil {
 			return err
 		}
+		w.persistent = w.persistent || m.result.persistent
 	}
 	return nil
 }

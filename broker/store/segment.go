@@ -79,19 +79,13 @@ type segmentWriter struct {
 	persistent bool // if not, a restart drops all that it holds
 }
 
-// createSegment keeps what must be synced out of the page cache, which would
-// only slow it down. What need not be may be gone before it reaches the disk.
-func (s *Store) createSegment(g *segment, persistent bool) (*segmentWriter, error) {
-	create := s.fs.Create
-	if persistent {
-		create = s.fs.CreateUncached
-	}
-	file, err := create(g.name())
+func (s *Store) createSegment(g *segment) (*segmentWriter, error) {
+	file, err := s.fs.CreateUncached(g.name())
 	if err != nil {
 		return nil, err
 	}
 	s.segmentStage.begin(file, 0)
-	return &segmentWriter{g, s.segmentStage, persistent}, nil
+	return &segmentWriter{segment: g, out: s.segmentStage}, nil
 }
 
 func (w *segmentWriter) add(record []byte, count int) (extent, error) {
