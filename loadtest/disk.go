@@ -30,10 +30,10 @@ func (w Disk) Run(ctx context.Context, o Options) (_ Result, err error) {
 	defer func() { err = errors.Join(err, file.Close(), dir.Remove(name), dir.SyncDir()) }()
 
 	messages := vfs.NewBuffer((w.Size*w.Unconfirmed + vfs.PageSize - 1) / vfs.PageSize * vfs.PageSize)
-	rand.Read(messages)
+	rand.Read(messages.Bytes)
 	var offset int64
 	write := func() error {
-		n, err := file.WriteAt(messages, offset)
+		n, err := file.WriteAt(messages.Bytes, offset)
 		if offset += int64(n); offset >= leastFileSize {
 			offset = 0
 		}

@@ -65,6 +65,9 @@ func (s *Store) rest() {
 	for s.cache.memory > s.cache.budget/8 {
 		s.cache.evictOldest()
 	}
+	if s.writing == nil {
+		s.log.stage.buffer.Trim()
+	}
 	if s.writing == nil && !s.hasPending() && cap(s.pending.bytes)+cap(s.spare.bytes) > lazyBytes {
 		s.pending, s.spare = batch{}, batch{}
 	}

@@ -135,8 +135,8 @@ func newStore(fs vfs.FS, options Options) *Store {
 		wake:         make(chan struct{}, 1),
 		stopping:     make(chan struct{}),
 		failed:       make(chan struct{}),
-		log:          logWriter{nominal: options.LogSize, stage: newStage(options.LogSize)},
-		segmentStage: newStage(options.LogSize),
+		log:          logWriter{nominal: options.LogSize, stage: newStage(options.LogSize * 5 / 16)}, // most commits, even under congestion
+		segmentStage: newStage(options.LogSize / 32),
 		lanes:        map[uint64]*Lane{},
 		values:       valueTable{byKey: map[string]value{}},
 		segments:     map[uint64]*segment{},

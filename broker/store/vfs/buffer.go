@@ -2,19 +2,21 @@ package vfs
 
 import "unsafe"
 
-const hugePageSize = 2 << 20
+// A Buffer is the memory from which writes to an uncached file are quickest.
+type Buffer struct {
+	// Bytes is good only while the buffer is reachable.
+	Bytes []byte
+	huge  bool
+}
 
-// NewBuffer returns memory from which writes to an uncached file are quickest.
-func NewBuffer(size int) []byte {
-	alignment := PageSize
-	if size >= hugePageSize {
-		alignment = hugePageSize
+// NewBuffer returns a buffer of this size. A large one takes memory only as it is used.
+func NewBuffer(size int) *Buffer {
+	if b := newHugeBuffer(size); b != nil {
+		return b
 	}
-	memory := make([]byte, size+alignment)
-	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(memory))) % uintptr(alignment))
-	buffer := memory[skip : skip+size : skip+size]
-	if size >= hugePageSize {
-		preferHugePages(buffer)
-	}
-	return buffer
+	return &Buffer{Bytes: align(make([]byte, size+PageSize), PageSize)[:size]}
+}
+
+func align(memory []byte, alignment uintptr) []byte {
+	return memory[-uintptr(unsafe.Pointer(unsafe.SliceData(memory)))%alignment:]
 }

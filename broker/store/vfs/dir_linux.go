@@ -67,6 +67,3 @@ func (f osFile) call(op string, syscall func(fd int) error) error {
 		}
 	}
 }
-
-// preferHugePages lets the disk take a write in a few pieces, and not in one for each page.
-func preferHugePages(buffer []byte) { _ = unix.Madvise(buffer, unix.MADV_HUGEPAGE) }

@@ -6,4 +6,7 @@ func (*Dir) uncache(name string, open func(string) (File, error)) (File, error) 
 
 func (osFile) Reserve(int64) error { return nil }
 
-func preferHugePages([]byte) {}
+func newHugeBuffer(int) *Buffer { return nil }
+
+// Trim does nothing on this system.
+func (*Buffer) Trim() {}
