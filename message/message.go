@@ -146,9 +146,13 @@ func (b *Builder) Size() int { return cap(b.wire) }
 // Append adds a piece of the body, of at most Missing bytes.
 func (b *Builder) Append(piece []byte) {
 	if len(piece) > cap(b.wire)-len(b.wire) {
-		// Unlike append, this leaves no spare capacity in the finished message.
-		room := min(b.missing, 7*(len(b.wire)+len(piece)))
-		b.wire = append(make([]byte, 0, len(b.wire)+room), b.wire...)
+		// Steps that are counted back from the full size copy least, and leave no spare capacity.
+		const growth = 8
+		size := len(b.wire) + b.missing
+		for size/growth >= len(b.wire)+len(piece) {
+			size /= growth
+		}
+		b.wire = append(make([]byte, 0, size), b.wire...)
 	}
 	b.wire = append(b.wire, piece...)
 	b.missing -= len(piece)

@@ -78,13 +78,13 @@ func (o *output) appendReturn(dst []byte, channel uint16, m message.Message) []b
 func (o *output) AppendEvent(dst []byte, e *broker.Event) []byte {
 	switch e.Kind {
 	case broker.Delivered:
-		return wire.AppendDeliver(dst, e.Channel.ID(), e.Consumer.Tag(), e.Tag, e.Redelivered, e.Message, o.frameMax)
+		return o.appendContent(wire.AppendDeliver(dst, e.Channel.ID(), e.Consumer.Tag(), e.Tag, e.Redelivered, e.Message), e)
 	case broker.Got:
 		dst = wire.AppendMethod(dst, e.Channel.ID(), &wire.BasicGetOK{
 			DeliveryTag: e.Tag, Redelivered: e.Redelivered, MessageCount: e.Remaining,
 			Exchange: e.Message.Exchange(), RoutingKey: e.Message.RoutingKey(),
 		})
-		return wire.AppendContent(dst, e.Channel.ID(), e.Message, o.frameMax)
+		return o.appendContent(dst, e)
 	case broker.Cancelled:
 		if o.capabilities.cancelNotify {
 			return wire.AppendMethod(dst, e.Channel.ID(), &wire.BasicCancel{ConsumerTag: e.Consumer.Tag(), NoWait: true})
@@ -95,6 +95,16 @@ func (o *output) AppendEvent(dst []byte, e *broker.Event) []byte {
 		return wire.AppendMethod(dst, 0, blameID(0, o.Session().Err()).closing(0))
 	}
 	return dst
+}
+
+// largeMessage is the size from which a consumer's buffer holds no copy.
+const largeMessage = 256 << 10
+
+func (o *output) appendContent(dst []byte, e *broker.Event) []byte {
+	if len(e.Message.Wire()) >= largeMessage {
+		return wire.LendContent(dst, e.Channel.ID(), e.Message, o.frameMax, o.Lend)
+	}
+	return wire.AppendContent(dst, e.Channel.ID(), e.Message, o.frameMax)
 }
 
 // AppendHeartbeat implements [frontend.Encoder].

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"postern/broker"
+	"postern/internal/rope"
 )
 
 // maxPending is how much output may gather before the reader waits too.
@@ -23,11 +24,11 @@ type output struct {
 	wake       chan struct{} // rouses the writer
 
 	sending sync.Mutex // held across a write; taken before mu
-	spare   []byte     // guarded by sending
+	spare   rope.Rope  // guarded by sending
 	sent    bool       // since the writer's last tick; guarded by sending
 
 	mu      sync.Mutex // guards the rest; never held across I/O
-	pending []byte
+	pending rope.Rope
 	events  []broker.Event // spent, and kept for its capacity
 	held    []byte         // answers that wait for the disk
 	holds   []hold         // divide held, in order
@@ -44,7 +45,7 @@ type hold struct {
 func (l *Link) Reply(answer Appender) {
 	l.mu.Lock()
 	l.collect()
-	l.pending = answer(l.pending)
+	l.pending.Bytes = answer(l.pending.Bytes)
 	l.mu.Unlock()
 	// Handing over to the writer would only add delay.
 	if l.sending.TryLock() {
@@ -60,9 +61,13 @@ func (l *Link) Reply(answer Appender) {
 func (l *Link) Post(notice Appender) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.pending = notice(l.pending)
+	l.pending.Bytes = notice(l.pending.Bytes)
 	l.rouse()
 }
+
+// Lend has immutable data sent after dst, as if it had been appended. It is for
+// [Encoder.AppendEvent], when that is given a large message.
+func (l *Link) Lend(dst, data []byte) { l.pending.Insert(len(dst), data) }
 
 // Confirm has the writer send an answer once the commit, which may be nil, is
 // durable, and after all earlier ones. If the commit fails the link hangs up,
@@ -101,7 +106,7 @@ func (l *Link) AwaitConfirms() {
 // awaitRoom keeps a client that does not read from piling up answers.
 func (l *Link) awaitRoom() {
 	l.mu.Lock()
-	full := len(l.pending)+len(l.held) > maxPending
+	full := l.pending.Size()+len(l.held) > maxPending
 	l.mu.Unlock()
 	if full {
 		l.Drain()
@@ -144,14 +149,14 @@ func (l *Link) collect() {
 			l.HangUp()
 			return
 		}
-		l.pending = append(l.pending, l.held[:first.size]...)
+		l.pending.Bytes = append(l.pending.Bytes, l.held[:first.size]...)
 		l.held, l.holds = slices.Delete(l.held, 0, first.size), slices.Delete(l.holds, 0, 1)
 	}
 }
 
 func (l *Link) encode(event *broker.Event) {
 	if event.Kind != broker.ChannelClosed && event.Kind != broker.ConnectionClosed {
-		l.pending = l.encoder.AppendEvent(l.pending, event)
+		l.pending.Bytes = l.encoder.AppendEvent(l.pending.Bytes, event)
 		return
 	}
 	// A closing follows the confirms, so that it leaves no outcome unknown.

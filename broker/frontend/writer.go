@@ -1,9 +1,13 @@
 package frontend
 
 import (
+	"bufio"
+	"slices"
+	"sync"
 	"time"
 
 	"postern/broker"
+	"postern/internal/rope"
 )
 
 const (
@@ -11,6 +15,8 @@ const (
 	// because a consumer without heartbeats does not read while it works.
 	writeTimeout = 10 * time.Minute
 	writeChunk   = 1 << 20
+	// joinedSize stays in the processor's cache until it is written.
+	joinedSize = 256 << 10
 	// idleBuffers is the most that a link keeps when there is nothing to send.
 	idleBuffers = 4 << 10
 	idleCheck   = 10 * time.Second
@@ -56,12 +62,12 @@ func (l *Link) tick(heartbeat bool) {
 	l.sending.Lock()
 	defer l.sending.Unlock()
 	l.mu.Lock()
-	idle := !l.sent && len(l.pending) == 0
-	if idle && cap(l.pending)+cap(l.spare) > idleBuffers {
-		l.pending, l.spare, l.events = nil, nil, nil
+	idle := !l.sent && l.pending.Size() == 0
+	if idle && cap(l.pending.Bytes)+cap(l.spare.Bytes) > idleBuffers {
+		l.pending, l.spare, l.events = rope.Rope{}, rope.Rope{}, nil
 	}
 	if idle && heartbeat {
-		l.pending = l.encoder.AppendHeartbeat(l.pending)
+		l.pending.Bytes = l.encoder.AppendHeartbeat(l.pending.Bytes)
 	}
 	l.mu.Unlock()
 	l.send()
@@ -72,25 +78,48 @@ func (l *Link) tick(heartbeat bool) {
 func (l *Link) send() {
 	l.mu.Lock()
 	data := l.pending
-	l.pending = l.spare[:0]
+	l.pending = l.spare
 	var gate *broker.Commit
 	var err error
 	if l.gatekeeper != nil {
 		gate, err = l.gatekeeper.Gate()
 	}
 	l.mu.Unlock()
-	l.spare, l.sent = data, l.sent || len(data) > 0
-	if err != nil || gate.Wait() != nil {
+	if err != nil || gate.Wait() != nil || l.transmit(&data) != nil {
 		l.HangUp()
-		return
 	}
-	for len(data) > 0 {
-		_ = l.Socket.SetWriteDeadline(time.Now().Add(writeTimeout))
-		n, err := l.Socket.Write(data[:min(len(data), writeChunk)])
-		if err != nil {
-			l.HangUp()
-			return
+	l.sent = l.sent || data.Size() > 0
+	l.spare = data.Emptied()
+}
+
+// joiners put what was lent together with the bytes around it, a part at a time.
+var joiners = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, joinedSize) }}
+
+func (l *Link) transmit(data *rope.Rope) error {
+	socket := timedWriter{l}
+	if data.Size() == len(data.Bytes) {
+		_, err := socket.Write(data.Bytes)
+		return err
+	}
+	joiner := joiners.Get().(*bufio.Writer)
+	defer joiners.Put(joiner)
+	defer joiner.Reset(nil)
+	joiner.Reset(socket)
+	for piece := range data.Pieces() {
+		_, _ = joiner.Write(piece) // Flush returns the first error.
+	}
+	return joiner.Flush()
+}
+
+type timedWriter struct{ *Link }
+
+func (w timedWriter) Write(data []byte) (written int, _ error) {
+	for chunk := range slices.Chunk(data, writeChunk) {
+		_ = w.Socket.SetWriteDeadline(time.Now().Add(writeTimeout))
+		n, err := w.Socket.Write(chunk)
+		if written += n; err != nil {
+			return written, err
 		}
-		data = data[n:]
 	}
+	return written, nil
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"runtime"
 	"time"
+
+	"postern/internal/rope"
 )
 
 const (
@@ -48,7 +50,7 @@ func (s *Store) Begin() { s.mu.Lock() }
 // End ends a transaction. Its changes join the next commit, which comes soon.
 func (s *Store) End() {
 	switch {
-	case s.pending.size() >= lazyBytes:
+	case s.pending.Size() >= lazyBytes:
 		s.requestCommit()
 	case s.hasPending() && !s.lazyArmed && !s.requested:
 		s.lazyArmed = true
@@ -74,7 +76,7 @@ func (s *Store) Commit() *Commit {
 func (s *Store) formingNumber() uint64 { return s.committed + 1 + bit(s.writing != nil) }
 
 func (s *Store) hasPending() bool {
-	return s.pending.size() > 0 || len(s.settling)+len(s.withholding) > 0
+	return s.pending.Size() > 0 || len(s.settling)+len(s.withholding) > 0
 }
 
 func (s *Store) requestCommit() {
@@ -120,7 +122,7 @@ func (s *Store) commit() *cut {
 	s.mu.Lock()
 	s.requested = false
 	if s.err != nil {
-		s.pending = s.pending.emptied()
+		s.pending = s.pending.Emptied()
 		s.mu.Unlock()
 		return nil
 	}
@@ -130,11 +132,11 @@ func (s *Store) commit() *cut {
 	clear(s.settling)
 	disowned := s.disownEmptySegments()
 	payload, commit := s.pending, s.forming
-	s.pending, s.spare, s.settling = s.spare, batch{}, s.settling[:0]
+	s.pending, s.spare, s.settling = s.spare, rope.Rope{}, s.settling[:0]
 	s.writing, s.forming = commit, newCommit()
 	joined, withholding := s.joined, s.takeWithholding()
 	s.joined = 0
-	size := pageAligned(headerSize + payload.size())
+	size := pageAligned(headerSize + payload.Size())
 	s.logged = s.log.offset + int64(size)
 	cut := s.cutIfDue(logPosition{s.log.commit + 1, s.log.file, s.logged})
 	if len(disowned) > 0 {
@@ -152,7 +154,7 @@ func (s *Store) commit() *cut {
 	commit.finish(err)
 
 	s.mu.Lock()
-	s.writing, s.spare, s.committed = nil, payload.emptied(), s.log.commit
+	s.writing, s.spare, s.committed = nil, payload.Emptied(), s.log.commit
 	s.stats.countCommit(size, took)
 	s.idleUpkeeps, s.crowded = 0, joined+s.joined > 1
 	if err != nil {

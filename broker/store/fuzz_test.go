@@ -28,7 +28,7 @@ func sampleStore() *Store {
 }
 
 func FuzzReplay(f *testing.F) {
-	f.Add(sampleStore().pending.bytes)
+	f.Add(sampleStore().pending.Bytes)
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		s := newStore(lossy.New(), Options{})
 		if s.replay(payload) != nil {

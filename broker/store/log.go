@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"postern/broker/store/vfs"
+	"postern/internal/rope"
 )
 
 // A logPosition is where the commit after a given one goes.
@@ -35,12 +36,12 @@ const cachedPart = 128 << 10
 var zeros = make([]byte, 1<<20)
 
 // write appends the next commit and makes it durable.
-func (w *logWriter) write(payload *batch, identity uint64) error {
+func (w *logWriter) write(payload *rope.Rope, identity uint64) error {
 	file := w.files[w.file]
 	w.stage.begin(file, w.offset)
-	sum := putHeader(w.header[:], identity, w.commit+1, payload.size())
+	sum := putHeader(w.header[:], identity, w.commit+1, payload.Size())
 	w.stage.add(w.header[:])
-	for piece := range payload.pieces() {
+	for piece := range payload.Pieces() {
 		for part := range slices.Chunk(piece, cachedPart) {
 			w.stage.add(part)
 			sum = crc32.Update(sum, castagnoli, part)

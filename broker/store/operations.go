@@ -23,25 +23,25 @@ type settlement struct {
 }
 
 func (s *Store) logCreateLane(l *Lane) {
-	s.pending.bytes = appendBytes(appendNumbers(s.pending.bytes, opCreateLane, l.id), l.name)
+	s.pending.Bytes = appendBytes(appendNumbers(s.pending.Bytes, opCreateLane, l.id), l.name)
 }
 
 func (s *Store) logDropLane(l *Lane) {
-	s.pending.bytes = appendNumbers(s.pending.bytes, opDropLane, l.id)
+	s.pending.Bytes = appendNumbers(s.pending.Bytes, opDropLane, l.id)
 }
 
 func (s *Store) logEnqueue(l *Lane, e *Entry, again bool) {
 	p, wire := &s.pending, e.Message.Wire()
 	switch {
 	case again:
-		p.bytes = append(p.bytes, opEnqueueAgain)
+		p.Bytes = append(p.Bytes, opEnqueueAgain)
 	case int64(len(wire)) < s.options.BlockSize/64:
-		p.bytes = appendBytes(binary.AppendUvarint(append(p.bytes, opEnqueue), uint64(e.Time)), wire)
+		p.Bytes = appendBytes(binary.AppendUvarint(append(p.Bytes, opEnqueue), uint64(e.Time)), wire)
 	default:
-		p.bytes = appendNumbers(p.bytes, opEnqueue, uint64(e.Time))
-		p.refer(wire)
+		p.Bytes = appendNumbers(p.Bytes, opEnqueue, uint64(e.Time), uint64(len(wire)))
+		p.Insert(len(p.Bytes), wire)
 	}
-	p.bytes = binary.AppendUvarint(binary.AppendUvarint(p.bytes, l.id), e.Seq)
+	p.Bytes = binary.AppendUvarint(binary.AppendUvarint(p.Bytes, l.id), e.Seq)
 }
 
 // logSettle makes one operation of a run of neighbours.
@@ -63,7 +63,7 @@ func (s *Store) logSettle(l *Lane, next settlement) {
 
 func (s *Store) logSettling(l *Lane) {
 	if run := l.settling; run.count > 0 {
-		s.pending.bytes = appendNumbers(s.pending.bytes, opSettle, l.id, run.from, run.to-run.from, uint64(run.count), uint64(run.bytes))
+		s.pending.Bytes = appendNumbers(s.pending.Bytes, opSettle, l.id, run.from, run.to-run.from, uint64(run.count), uint64(run.bytes))
 		l.settling = settlement{}
 	}
 }
@@ -74,7 +74,7 @@ func (s *Store) logGaps(l *Lane) {
 	var from uint64
 	settleUpTo := func(to uint64) {
 		if l.durable && to > from {
-			s.pending.bytes = appendNumbers(s.pending.bytes, opSettle, l.id, from, to-from, 0, 0)
+			s.pending.Bytes = appendNumbers(s.pending.Bytes, opSettle, l.id, from, to-from, 0, 0)
 		}
 	}
 	for _, b := range l.blocks {

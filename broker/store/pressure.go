@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"postern/internal/rope"
+)
 
 // Congested returns nil when there is room for more messages, and otherwise a
 // channel that is closed when there is. Enqueue never refuses, so publishers
@@ -18,7 +22,7 @@ func (s *Store) watchPressure() {
 	if s.checkpointDue() {
 		s.requestCommit()
 	}
-	congested := s.err == nil && (s.checkpointOverdue() || int64(s.pending.size()) > s.options.MemoryBudget/2)
+	congested := s.err == nil && (s.checkpointOverdue() || int64(s.pending.Size()) > s.options.MemoryBudget/2)
 	switch relief := s.relief.Load(); {
 	case congested && relief == nil:
 		s.relief.Store(new(make(chan struct{})))
@@ -68,7 +72,7 @@ func (s *Store) rest() {
 	if s.writing == nil {
 		s.log.stage.buffer.Trim()
 	}
-	if s.writing == nil && !s.hasPending() && cap(s.pending.bytes)+cap(s.spare.bytes) > lazyBytes {
-		s.pending, s.spare = batch{}, batch{}
+	if s.writing == nil && !s.hasPending() && cap(s.pending.Bytes)+cap(s.spare.Bytes) > lazyBytes {
+		s.pending, s.spare = rope.Rope{}, rope.Rope{}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"postern/broker/store/vfs"
+	"postern/internal/rope"
 )
 
 // ErrClosed is the error of a commit that came after Close.
@@ -89,10 +90,10 @@ type Store struct {
 	cache    cache
 	unstored int64 // memory of the blocks that are in no segment
 
-	pending      batch   // of the forming commit
-	spare        batch   // takes its place next
-	settling     []*Lane // lanes with a settlement to add to it
-	withholding  []*Lane // lanes with messages that wait for it
+	pending      rope.Rope // of the forming commit
+	spare        rope.Rope // takes its place next
+	settling     []*Lane   // lanes with a settlement to add to it
+	withholding  []*Lane   // lanes with messages that wait for it
 	forming      *Commit
 	joined       int     // transactions that wait for it
 	writing      *Commit // nil unless a commit is being written

@@ -31,14 +31,14 @@ func (s *Store) Set(key string, data []byte, expires time.Time) {
 		v.expires = expires.UnixMilli()
 	}
 	s.values.set(key, v)
-	s.pending.bytes = appendSetValue(s.pending.bytes, key, v)
+	s.pending.Bytes = appendSetValue(s.pending.Bytes, key, v)
 	s.values.changes = appendSetValue(s.values.changes, key, v)
 }
 
 // Delete removes a key's value, if it has one.
 func (s *Store) Delete(key string) {
 	if s.values.delete(key) {
-		s.pending.bytes = appendDeleteValue(s.pending.bytes, key)
+		s.pending.Bytes = appendDeleteValue(s.pending.Bytes, key)
 		s.values.changes = appendDeleteValue(s.values.changes, key)
 	}
 }

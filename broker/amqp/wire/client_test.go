@@ -162,7 +162,7 @@ func (s script) messages(ch *amqp.Channel) {
 		&BasicConsume{Queue: "q", ConsumerTag: "c"}, &BasicConsumeOK{ConsumerTag: "c"})
 	m := message.New(message.Parts{Exchange: "x", RoutingKey: "k", Properties: persistent, Body: make([]byte, 20_000)})
 	returns := ch.NotifyReturn(make(chan amqp.Return, 1))
-	out := AppendDeliver(nil, 1, "c", 9, true, m, 8192)
+	out := AppendContent(AppendDeliver(nil, 1, "c", 9, true, m), 1, m, 8192)
 	out = AppendMethod(out, 1, &BasicReturn{ReplyCode: 312, ReplyText: "NO_ROUTE", Exchange: "x", RoutingKey: "k"})
 	s.write(AppendContent(out, 1, m, 8192))
 	s.equal(<-deliveries, amqp.Delivery{Acknowledger: ch, ConsumerTag: "c", DeliveryTag: 9, Redelivered: true, Exchange: "x", RoutingKey: "k", DeliveryMode: 2, Body: m.Body()})

@@ -63,8 +63,8 @@ func AppendAck(dst []byte, channel uint16, tag uint64, multiple bool) []byte {
 	return dst
 }
 
-// AppendDeliver appends a basic.deliver frame and the message's content.
-func AppendDeliver(dst []byte, channel uint16, consumerTag string, tag uint64, redelivered bool, m message.Message, frameMax int) []byte {
+// AppendDeliver appends a basic.deliver frame, which the message's content must follow.
+func AppendDeliver(dst []byte, channel uint16, consumerTag string, tag uint64, redelivered bool, m message.Message) []byte {
 	address := m.Address()
 	dst, payload := appendFrame(dst, FrameMethod, channel, 4+1+len(consumerTag)+8+1+len(address))
 	binary.BigEndian.PutUint32(payload, uint32(IDBasicDeliver))
@@ -73,25 +73,41 @@ func AppendDeliver(dst []byte, channel uint16, consumerTag string, tag uint64, r
 	binary.BigEndian.PutUint64(payload, tag)
 	payload[8] = octet(redelivered)
 	copy(payload[9:], address)
-	return AppendContent(dst, channel, m, frameMax)
+	return dst
 }
 
 // AppendContent appends the header and body frames that follow a publish,
 // deliver, get-ok or return. frameMax is at least MinFrameMax. AMQP cannot split
 // a header, so one that is larger than frameMax goes out whole.
 func AppendContent(dst []byte, channel uint16, m message.Message, frameMax int) []byte {
-	properties, body := m.Properties(), m.Body()
-	dst, payload := appendFrame(dst, FrameHeader, channel, propertiesOffset+len(properties))
-	binary.BigEndian.PutUint32(payload, basicClass<<16)
-	binary.BigEndian.PutUint64(payload[4:], uint64(len(body)))
-	copy(payload[propertiesOffset:], properties)
-	if len(body) > frameMax {
-		dst = slices.Grow(dst, len(body)+(len(body)/(frameMax-FrameOverhead)+1)*FrameOverhead)
-	}
+	body := m.Body()
+	dst = appendContentHeader(dst, channel, m.Properties(), len(body))
 	for len(body) > 0 {
+		var payload []byte
 		dst, payload = appendFrame(dst, FrameBody, channel, min(len(body), frameMax-FrameOverhead))
 		body = body[copy(payload, body):]
 	}
+	return dst
+}
+
+// LendContent is AppendContent, except that each piece of the body goes to lend,
+// with the bytes that it follows.
+func LendContent(dst []byte, channel uint16, m message.Message, frameMax int, lend func(dst, piece []byte)) []byte {
+	dst = appendContentHeader(dst, channel, m.Properties(), len(m.Body()))
+	for piece := range slices.Chunk(m.Body(), frameMax-FrameOverhead) {
+		dst = append(dst, make([]byte, FrameOverhead)...)
+		putFrameHeader(dst[len(dst)-FrameOverhead:], FrameBody, channel, len(piece))
+		dst[len(dst)-1] = frameEnd
+		lend(dst[:len(dst)-1], piece)
+	}
+	return dst
+}
+
+func appendContentHeader(dst []byte, channel uint16, properties message.RawProperties, bodySize int) []byte {
+	dst, payload := appendFrame(dst, FrameHeader, channel, propertiesOffset+len(properties))
+	binary.BigEndian.PutUint32(payload, basicClass<<16)
+	binary.BigEndian.PutUint64(payload[4:], uint64(bodySize))
+	copy(payload[propertiesOffset:], properties)
 	return dst
 }
 

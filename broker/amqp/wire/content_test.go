@@ -2,10 +2,12 @@ package wire
 
 import (
 	"bytes"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"postern/internal/rope"
 	"postern/message"
 )
 
@@ -29,9 +31,14 @@ func TestDeliveryAgreesWithTheGeneralCodec(t *testing.T) {
 			want = append(want, encodeFrames(Frame{FrameBody, 513, pieces.Next(room)})...)
 		}
 		used := bytes.Repeat([]byte("before"), 200)[:len("before")]
-		got := AppendDeliver(used, 513, deliver.ConsumerTag, deliver.DeliveryTag, deliver.Redelivered, m, MinFrameMax)
-		if !bytes.Equal(got, want) {
+		method := AppendDeliver(used, 513, deliver.ConsumerTag, deliver.DeliveryTag, deliver.Redelivered, m)
+		if got := AppendContent(method, 513, m, MinFrameMax); !bytes.Equal(got, want) {
 			t.Fatalf("got  %x\nwant %x", got, want)
+		}
+		var lent rope.Rope
+		lent.Bytes = LendContent(method, 513, m, MinFrameMax, func(dst, piece []byte) { lent.Insert(len(dst), piece) })
+		if got := bytes.Join(slices.Collect(lent.Pieces()), nil); !bytes.Equal(got, want) {
+			t.Fatalf("lent %x\nwant %x", got, want)
 		}
 		if n, properties, err := ParseContentHeader(header); n != uint64(size) || !bytes.Equal(properties, persistent) || err != nil {
 			t.Fatalf("the header parsed as %d, %x, %v", n, properties, err)
@@ -96,7 +103,7 @@ func BenchmarkAppendDeliver(b *testing.B) {
 	out := make([]byte, 0, 1024)
 	b.ReportAllocs()
 	for b.Loop() {
-		out = AppendDeliver(out[:0], 1, "amq.ctag-0123456789abcdefghijkl", 7, false, small, MinFrameMax)
+		out = AppendContent(AppendDeliver(out[:0], 1, "amq.ctag-0123456789abcdefghijkl", 7, false, small), 1, small, MinFrameMax)
 	}
 }
 
