@@ -318,3 +318,29 @@ func TestDamagedCommitCannotPassForAnOldOne(t *testing.T) {
 		expectDamage(t, err, name, 0)
 	})
 }
+
+func TestHeadersInATornBodyAreNotFollowed(t *testing.T) {
+	const pages = 64
+	disk := lossy.New()
+	f := open(t, disk, Options{})
+	f.mustPublish("first")
+	torn := f.log.offset
+	f.mustPublish(strings.Repeat("x", pages*pageSize))
+	disk = f.crash(disk)
+	edit(t, disk, "log-0", torn, func(log []byte) {
+		for page := range pages {
+			putHeader(log[page*pageSize:], f.identity+1, 1, pages*pageSize)
+		}
+	})
+	reads := int64(0)
+	disk.Inject(func(op, name string) error {
+		reads += int64(bit(op == "read" && name == "log-0"))
+		return nil
+	})
+	f = open(t, disk, Options{})
+	defer f.Close()
+	if want := sizeOf(disk, "log-0")/pageSize + 2; reads != want {
+		t.Errorf("%d reads, want %d: each page's header, and the payloads of two commits", reads, want)
+	}
+	f.expect("first")
+}

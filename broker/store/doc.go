@@ -35,8 +35,9 @@
 //
 // Commits are numbered without gaps, and one is written only once the one
 // before it is durable. So if recovery misses a number and finds a higher one,
-// the disk is damaged; if it finds none, a crash tore the last commit, which
-// nobody was told had succeeded.
+// or the manifest relies on it, the disk is damaged; if not, a crash tore the
+// last commit, which nobody was told had succeeded. The search ends at a whole
+// record from the log's last turn, since this turn cannot have passed over it.
 //
 // # Checkpoints
 //

@@ -42,7 +42,7 @@ func (s *Store) leaveOutSettled(c *cut) {
 	}
 }
 
-// worthWaitingFor reports whether a long write may yet be spared, at no cost to publishers.
+// worthWaitingFor reports whether a long write may yet be spared, and holds no publisher back.
 func (s *Store) worthWaitingFor(c *cut) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

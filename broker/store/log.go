@@ -19,7 +19,8 @@ type logPosition struct {
 
 func logName(file int) string { return fmt.Sprint("log-", file) }
 
-// A logWriter belongs to the goroutine that commits.
+// A logWriter belongs to the goroutine that commits. Between commits, a
+// transaction may trim its stage.
 type logWriter struct {
 	logPosition
 	files   [2]vfs.File

@@ -130,7 +130,7 @@ func (s *Store) replayLogs() error {
 		return err
 	}
 	if s.committed = w.commit; w.commit < s.manifest.reliesOn {
-		return s.stopAt(s.missingCommit(1-w.file, "the manifest"))
+		return s.stopAt(s.missingCommit(w.file, "it belongs there or at the start of the other log, and the manifest"))
 	}
 	return nil
 }
@@ -141,6 +141,9 @@ func (s *Store) replayLog(index int, offset int64) error {
 	w := &s.log
 	for ; offset < w.sizes[index]; offset += pageSize {
 		h, err := readHeader(w.files[index], offset, w.sizes[index])
+		if err == nil && h.identity != s.identity {
+			continue // A message body, whose claim to a length must cost nothing.
+		}
 		var payload []byte
 		if err == nil {
 			payload, err = s.readToReplay(w.files[index], offset, h)
