@@ -195,11 +195,16 @@ func (w *world) resume(id string) *connection {
 // work runs all clients until the publishers lose the server, which crash then ends for good.
 func (w *world) work(onAnswer, crash func()) {
 	var publishers, subscribers sync.WaitGroup
+	// Publishers connect first, or the quickest could use up the disk's life before the others had begun.
+	var connections []*connection
+	for _, p := range w.publishers {
+		connections = append(connections, w.resume(p.topic))
+	}
 	for _, s := range w.subscribers {
 		subscribers.Go(func() { w.consume(s, w.resume(s.id)) })
 	}
-	for _, p := range w.publishers {
-		publishers.Go(func() { p.publish(w.resume(p.topic), 8, onAnswer) })
+	for i, p := range w.publishers {
+		publishers.Go(func() { p.publish(connections[i], 8, onAnswer) })
 	}
 	publishers.Wait()
 	crash()
